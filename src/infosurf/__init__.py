@@ -1,0 +1,36 @@
+"""Find the experiment that best tells your models of behaviour apart."""
+
+from importlib import import_module
+from typing import Any
+
+from infosurf.errors import InfosurfError, InputError, ModelError, RunError
+from infosurf.version import __version__
+
+# Each public name and its home. They load on first use, so that the command starts at once.
+_HOMES = {
+    "Game": "study.game",
+    "Match": "study.game",
+    "Role": "study.game",
+    "Model": "study.model",
+    "Perception": "study.prior",
+    "Quantity": "study.axes",
+    "step": "study.choice",
+    "tremble": "study.choice",
+    "logit": "study.choice",
+    "stop_go": "games.stop_go",
+    "Job": "job.job",
+    "load_job": "job.job",
+    "plan": "blocks.planner",
+}
+
+__all__ = ["InfosurfError", "InputError", "ModelError", "RunError", "__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'infosurf' has no attribute {name!r}")
+    return getattr(import_module(f"infosurf.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

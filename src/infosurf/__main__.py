@@ -1,0 +1,5 @@
+"""`python -m infosurf`."""
+
+from infosurf.cli import main
+
+main()

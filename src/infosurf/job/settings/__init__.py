@@ -1,0 +1,1 @@
+"""The optional tables of a job file, one module each."""

@@ -1,0 +1,47 @@
+"""What all tables of a job file share: strict keys, any letter case, and plain messages."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from infosurf.errors import InputError, located, match_name
+
+
+class Settings(BaseModel):
+    """A table with fixed keys. Build one with `parse`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, given: Any) -> Self:
+        if isinstance(given, cls):
+            return given
+        values = match_keys({} if given is None else given, cls.model_fields, "key")
+        for key, value in values.items():
+            kind = cls.model_fields[key].annotation
+            with located(key):
+                if get_origin(kind) is Literal:
+                    values[key] = match_name(value, get_args(kind), key)
+                elif kind in (int, float) and isinstance(value, bool):
+                    raise InputError(f"give a number, not {str(value).lower()}.")
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            found = "" if first["type"] == "missing" else f", not {first['input']!r}"
+            raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}{found}.") from error
+
+
+def match_keys(given: Any, known: Iterable[str], kind: str) -> dict[str, Any]:
+    """A table with each key spelt as in `known`."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected a table of `{kind} = value` lines, not {given!r}.")
+    known = list(known)
+    matched: dict[str, Any] = {}
+    for key, value in given.items():
+        name = match_name(key, known, kind)
+        if name in matched:
+            raise InputError(f"{name!r} is given twice. Keep one.")
+        matched[name] = value
+    return matched

@@ -1,0 +1,22 @@
+"""The `[information]` table: what to compute at each design, and how."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from infosurf.job.settings.base import Settings
+
+MAX_SAMPLES = 100_000_000
+
+
+class InformationSettings(Settings):
+    criterion: Literal["one_sided", "average", "mutual"] = "one_sided"
+    reference: str | None = None
+    """The model whose divergence `one_sided` measures. A job fills in its first model."""
+    method: Literal["exact", "monte_carlo", "histogram"] = "exact"
+    samples: int = Field(default=10_000, ge=2, le=MAX_SAMPLES)
+    """Datasets simulated from each model that the criterion needs."""
+    target_error: float | None = Field(default=None, gt=0)
+    """Monte Carlo goes on past `samples` until its standard error, in `unit`, is this small."""
+    seed: int = Field(default=0, ge=0)
+    unit: Literal["nats", "bits"] = "nats"

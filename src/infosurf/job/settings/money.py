@@ -1,0 +1,7 @@
+"""The `[money]` table."""
+
+from infosurf.job.settings.base import Settings
+
+
+class MoneySettings(Settings):
+    pass

@@ -1,0 +1,1 @@
+"""What a researcher describes: games, models, and priors over their parameters."""

@@ -1,0 +1,80 @@
+"""Priors over one model's parameters."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from infosurf.errors import InputError
+from infosurf.study.axes import Axis, Design, Floats, Grid, describe
+from infosurf.study.choice import TIE
+
+MAX_PARAMETER_POINTS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Perception:
+    """A parameter `name`, drawn anew for each session: the design axis `of`, as players perceive it.
+
+    Given the parameter `spread`, it is uniform on the distinct points `of` ± d that lie within `low`
+    and `high`, for the values d ≤ `spread` of that parameter's axis.
+    """
+
+    name: str
+    of: str
+    spread: str
+    low: float = 0.0
+    high: float = 1.0
+
+    def points(self, design: Design, spreads: Floats) -> tuple[Floats, Floats]:
+        """The perceived values, and their weights given each spread: shape (spreads, values)."""
+        offsets = np.unique(np.concatenate([-spreads, spreads]))
+        values = design[self.of] + offsets
+        inside = (values >= self.low - TIE) & (values <= self.high + TIE)
+        possible = np.abs(offsets[inside]) <= spreads[:, None] + TIE
+        if not possible.any(axis=1).all():
+            raise InputError(
+                f"at {describe(design)}, {self.spread} = {spreads.min():g} leaves no {self.name} between "
+                f"{self.low:g} and {self.high:g}. Add 0 to the {self.spread} axis."
+            )
+        return values[inside].clip(self.low, self.high), possible / possible.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Joint weights on a grid of parameters. They sum to 1, except in a `piece`."""
+
+    grid: Grid
+    weights: Floats
+
+    @classmethod
+    def independent(cls, axes: Mapping[str, Axis]) -> "Prior":
+        check_size([len(axis) for axis in axes.values()])
+        weights = reduce(np.multiply.outer, (axis.weights for axis in axes.values()), np.ones(()))
+        return cls(Grid({name: axis.values for name, axis in axes.items()}), np.asarray(weights))
+
+    def marginal(self, name: str) -> Floats:
+        """The weight of each value of one parameter."""
+        return self.weights.sum(axis=tuple(i for i, other in enumerate(self.grid.axes) if other != name))
+
+    def piece(self, cuts: Mapping[str, tuple[int, int]]) -> "Prior":
+        """Keep the weights of piece k of n along each named axis, and zero the others.
+
+        The pieces of a prior add up to it. One that lacks an axis lies wholly in that axis's piece 0.
+        """
+        weights = self.weights
+        places = Grid({name: np.arange(float(len(v))) for name, v in self.grid.axes.items()}).mesh()
+        for name, (k, n) in cuts.items():
+            place = places.get(name, np.zeros(()))
+            weights = weights * (place * n // place.size == k)
+        return Prior(self.grid, np.asarray(weights))
+
+
+def check_size(lengths: list[int]) -> None:
+    """Refuse a parameter grid that would not fit in memory."""
+    if (points := math.prod(lengths)) > MAX_PARAMETER_POINTS:
+        raise InputError(
+            f"{points:,} parameter points are past the limit of {MAX_PARAMETER_POINTS:,}. Use coarser axes."
+        )

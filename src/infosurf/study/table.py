@@ -1,0 +1,181 @@
+"""One model at one design, as rows of probabilities over its parameter grid.
+
+Exact sums, simulation, Monte Carlo and fitting all read a `Table`, and none of them calls a model.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from infosurf.errors import ModelError
+from infosurf.study.axes import Design, Floats, Grid, describe
+from infosurf.study.game import SIZES, Game, Ints, Match
+from infosurf.study.model import Model
+from infosurf.study.prior import Prior, check_size
+
+CACHE_BYTES = 96 << 20
+_ENTRY_BYTES = 500  # What Python spends on a cache entry beside its numbers.
+_SLACK = 1e-9
+
+
+class Table:
+    """Action probabilities, built on demand and kept in a bounded cache.
+
+    `grid` spans the parameters that the model names. A perceived design value is its last axis, and
+    replaces the spread that governs it. Rows and `weights` are flat over `grid`.
+    """
+
+    def __init__(self, game: Game, model: Model, prior: Prior, design: Design) -> None:
+        self.game, self.model, self.prior = game, model, prior
+        self.design = {name: int(value) if name in SIZES else value for name, value in design.items()}
+        axes = dict(prior.grid.axes)
+        self._given_spread: Floats | None = None
+        if (perception := game.perception) and perception.name in model.choose.names:
+            axes[perception.name], self._given_spread = perception.points(design, axes[perception.spread])
+            self._spread_axis = list(axes).index(perception.spread)
+            self._keeps_spread = perception.spread in model.choose.names
+            if not self._keeps_spread:
+                del axes[perception.spread]
+        self.grid = Grid(axes)
+        check_size(list(self.grid.shape))
+        self.size = len(self.grid)
+        self._arguments = {**self.design, **{k: _read_only(v) for k, v in self.grid.mesh().items()}}
+        self._cache: LRUCache[Hashable, Floats] = LRUCache(
+            CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
+        )
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The prior weight of each point of `grid`."""
+        return self.weights_of(self.prior)
+
+    def weights_of(self, prior: Prior) -> Floats:
+        """The weights on `grid` that follow from another prior on the same axes."""
+        if self._given_spread is None:
+            return prior.weights.ravel()
+        shared, on_grid, given = self._subscripts()
+        return np.einsum(prior.weights, shared, self._given_spread, given, on_grid).ravel()
+
+    def over_prior(self, likelihood: Floats) -> Floats:
+        """Average a flat likelihood over the session's own draw, giving it the prior's shape."""
+        likelihood = likelihood.reshape(self.grid.shape)
+        if self._given_spread is None:
+            return likelihood
+        shared, on_grid, given = self._subscripts()
+        return np.einsum(likelihood, on_grid, self._given_spread, given, shared)
+
+    def _subscripts(self) -> tuple[list[int], list[int], list[int]]:
+        shared = list(range(self.prior.weights.ndim))
+        kept = [axis for axis in shared if self._keeps_spread or axis != self._spread_axis]
+        return shared, [*kept, len(shared)], [self._spread_axis, len(shared)]
+
+    @cached_property
+    def matches(self) -> tuple[list[Match], list[Match]]:
+        return self.game.matches(self.design)
+
+    @property
+    def start(self) -> Hashable:
+        return self.model.start if self.model.has_memory else None
+
+    def after(self, role: int, memory: Hashable, outcome: int) -> Hashable:
+        """What a player remembers once a match has ended in `outcome`."""
+        if not self.model.has_memory:
+            return None
+        name, match = self.game.roles[role].name, self.matches[role][outcome]
+        try:
+            remembered = self.model.remember({**self.design, "role": name, "memory": memory, "match": match})
+            hash(remembered)
+        except Exception as error:
+            raise ModelError(
+                f"{self._place}: `remember` raised {error!r} for {name} with memory {memory!r} and {match}. "
+                "It must return a hashable value, such as a tuple."
+            ) from error
+        return remembered
+
+    def advance(
+        self, role: int, memories: Sequence[Hashable], held: Ints, outcomes: Ints
+    ) -> tuple[list[Hashable], Ints]:
+        """`after` for many players: `held` indexes `memories`, and so does the result's second part."""
+        if not self.model.has_memory:
+            return list(memories), held
+        count = len(self.game.outcomes)
+        steps, step_of = factorize(held * count + outcomes)
+        found: dict[Hashable, int] = {}
+        reached = [
+            found.setdefault(self.after(role, memories[step // count], step % count), len(found))
+            for step in steps.tolist()
+        ]
+        return list(found), np.array(reached)[step_of]
+
+    def rows(self, round_: int, role: int, memory: Hashable, situation: int) -> Floats:
+        """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""
+        key = (round_ if "round" in self.model.choose.names else 0, role, memory, situation)
+        rows = self._cache.get(key)
+        if rows is None:
+            rows = self._cache[key] = _read_only(self._build(round_, role, memory, situation))
+        return rows
+
+    def _build(self, round_: int, role: int, memory: Hashable, situation: int) -> Floats:
+        side = self.game.roles[role]
+        seen = self.game.outcomes.situations[role][situation]
+        context = {"role": side.name, "situation": seen, "round": round_ + 1, "memory": memory}
+        try:
+            with np.errstate(all="ignore"):  # NaN is reported below, with the point that gave it.
+                answer = self.model.choose(self._arguments | context)
+        except Exception as error:
+            spans = "".join(f", {k} from {v.min():g} to {v.max():g}" for k, v in self.grid.axes.items())
+            raise ModelError(
+                f"{self._place}{spans}: it raised {error!r} for {context}. "
+                "Parameters arrive as NumPy arrays, so test them with np.where, not `if`."
+            ) from error
+        rows = self._arrange(answer, side.actions, context)
+        total = rows.sum(axis=0)
+        lowest = rows.min()
+        if not (lowest >= -_SLACK and total.min() >= 1 - _SLACK and total.max() <= 1 + _SLACK):
+            point = int(np.argmin((rows.min(axis=0) >= -_SLACK) & (np.abs(total - 1) <= _SLACK)))
+            given = dict(zip(side.actions, rows[:, point].tolist(), strict=True))
+            raise ModelError(
+                f"{self._place}, {describe(self.grid[point]) or 'no parameters'}: it gave {given} for "
+                f"{context}. Probabilities must be numbers from 0 to 1 that sum to 1."
+            )
+        return rows.clip(min=0) if lowest < 0 else rows
+
+    def _arrange(self, answer: Any, actions: Sequence[str], context: Mapping[str, Any]) -> Floats:
+        if not isinstance(answer, Mapping) or answer.keys() - actions or len(answer) < len(actions) - 1:
+            found = f"the keys {list(answer)}" if isinstance(answer, Mapping) else type(answer).__name__
+            raise ModelError(
+                f"{self._place}: it returned {found} for {context}. Return a dict from action to "
+                f"probability, for all of {list(actions)} or all but one."
+            )
+        rows = np.zeros((len(actions), *self.grid.shape))
+        try:
+            for action, chance in answer.items():
+                rows[actions.index(action)] = chance
+        except (TypeError, ValueError) as error:
+            raise ModelError(
+                f"{self._place}: for {context} its probabilities do not fit the parameter grid "
+                f"{dict(zip(self.grid.axes, self.grid.shape, strict=True))}: {error}."
+            ) from error
+        for position, action in enumerate(actions):
+            if action not in answer:
+                rows[position] = 1 - rows.sum(axis=0)
+        return rows.reshape(len(actions), -1)
+
+    @property
+    def _place(self) -> str:
+        return f"model {self.model.name} at {describe(self.design)}"
+
+
+def factorize(keys: Ints) -> tuple[Ints, Ints]:
+    """`np.unique` with its inverse, in linear time for small non-negative keys."""
+    present = np.bincount(keys.ravel()) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+
+
+def _read_only(array: Floats) -> Floats:
+    view = array.view()
+    view.flags.writeable = False
+    return view
