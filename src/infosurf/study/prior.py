@@ -11,7 +11,7 @@ from infosurf.errors import InputError
 from infosurf.study.axes import Axis, Design, Floats, Grid, describe
 from infosurf.study.choice import TIE
 
-MAX_PARAMETER_POINTS = 20_000_000
+MAX_PARAMETER_POINTS = 5_000_000
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,104 @@
+"""Counting datasets: one round's outcomes multiplied out, and the last round's added up."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infosurf.information.kernels import kernel
+from infosurf.information.kernels.keys import merge
+from infosurf.study.axes import Floats
+from infosurf.study.game import Ints
+
+
+@kernel
+def play_round(
+    starts: Ints, seating: Ints, seats: Ints, weights: Floats, steps: tuple[Ints, Ints], enough: int, room: int
+) -> tuple[Ints, Ints, Floats]:
+    """Play one round in every way, from each node of each path, and count the ways to each key.
+
+    Path p owns the nodes starts[p]:starts[p + 1]; node i has the players' states seats[seating[i]], of
+    shape (2, pairs), and `weights[i]` ways. A key is the sum over pairs of steps[role][pair, state,
+    outcome], so a round is a product of polynomials, one a pair, and equal keys merge as it grows.
+
+    Returns where each path's keys start, the keys and their ways. It stops after the path at which
+    there are `enough` keys, or before the one that needs more than `room`.
+    """
+    first, second = steps
+    pairs, _, outcomes, words = first.shape
+    keys, ways = np.empty((room, words), np.int64), np.empty(room)
+    ends = np.zeros(len(starts), np.int64)
+    end = 0
+    for path in range(len(starts) - 1):
+        merged = 0
+        for node in range(starts[path], starts[path + 1]):
+            states = seats[seating[node]]
+            begin = end
+            if end >= room:
+                return ends[: path + 1], keys[: ends[path]], ways[: ends[path]]
+            for word in range(words):
+                keys[end, word] = 0
+            ways[end] = weights[node]
+            end += 1
+            for pair in range(pairs):
+                size = end - begin
+                if begin + size * outcomes > room:
+                    return ends[: path + 1], keys[: ends[path]], ways[: ends[path]]
+                for outcome in range(outcomes - 1, -1, -1):  # Outcome 0 overwrites the terms, so it is last.
+                    to = begin + outcome * size
+                    for word in range(words):
+                        step = first[pair, states[0, pair], outcome, word]
+                        step += second[pair, states[1, pair], outcome, word]
+                        for term in range(size):
+                            keys[to + term, word] = keys[begin + term, word] + step
+                    for term in range(size):
+                        ways[to + term] = ways[begin + term]
+                end = merge(keys, ways, begin, begin + size * outcomes)
+            if node == starts[path]:
+                merged = end - ends[path]
+            elif end - ends[path] > 4 * merged or 2 * end > room or node + 1 == starts[path + 1]:
+                end = merge(keys, ways, ends[path], end)
+                merged = end - ends[path]
+        ends[path + 1] = end
+        if end >= enough:
+            return ends[: path + 2], keys[:end], ways[:end]
+    return ends, keys[:end], ways[:end]
+
+
+@kernel
+def finish_paths(
+    starts: Ints,
+    seating: Ints,
+    weights: Floats,
+    endings: tuple[Ints, NDArray[np.uint32], Floats],
+    bases: NDArray[np.uint32],
+    offsets: NDArray[np.uint32],
+    sums: Floats,
+    multiplicity: Floats,
+    entries: NDArray[np.uint32],
+) -> int:
+    """List the classes that complete each path, and return their number.
+
+    `endings` is a sparse matrix (starts, columns, ways) from a seating to last-round classes. A path's
+    line is the weighted sum of its nodes' lines. For each class this fills in its multiplicity, and
+    entries[class, family] = bases[path, family] + offsets[column, family]. `sums` is scratch, all 0.
+    """
+    begins, columns, ways = endings
+    families, count = offsets.shape[1], 0
+    found = np.empty(len(sums) + 1, np.uint32)
+    for path in range(len(starts) - 1):
+        size = 0
+        for node in range(starts[path], starts[path + 1]):
+            weight, line = weights[node], seating[node]
+            for at in range(np.uint64(begins[line]), np.uint64(begins[line + 1])):
+                column = columns[at]
+                before = sums[column]
+                found[np.uint64(size)] = column  # Written always and kept if new: no branch to mispredict.
+                size += before == 0
+                sums[column] = before + weight * ways[at]
+        for i in range(np.uint64(size)):
+            column, to = found[i], np.uint64(count) + i
+            multiplicity[to] = sums[column]
+            sums[column] = 0
+            for family in range(np.uint64(families)):
+                entries[to, family] = bases[np.uint64(path), family] + offsets[column, family]
+        count += size
+    return count

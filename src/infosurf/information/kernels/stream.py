@@ -1,0 +1,127 @@
+"""The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for packs of designs.
+
+It is generated for the shape of each criterion, and kept in numba's cache. Designs are the vector
+lanes, so that a class costs plain loads and no gathers. Several classes go through together, because
+one logarithm's chain of instructions is too long to keep the processor busy.
+"""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from infosurf.information.kernels import kernel
+from infosurf.information.kernels import vectors as v
+from infosurf.study.axes import Floats
+
+TOGETHER = 4
+"""The number of classes must be a multiple of this."""
+
+Place = tuple[int, int]
+
+
+class Formula(NamedTuple):
+    """Where the loop finds things. A place is (family, slot), in tables of (packs, entries, slots, LANES).
+
+    A logarithm is ("stored", [place]), or ("mixed", places): the log of their sum, each times the
+    next of the loop's `shares`. A term is (the place of l, its logarithm, the rivals' logarithm).
+    """
+
+    slots: tuple[int, ...]
+    nature: Place
+    logs: tuple[tuple[str, tuple[Place, ...]], ...]
+    terms: tuple[tuple[Place, int, int], ...]
+
+
+@cache
+def stream_for(formula: Formula) -> Callable[..., Floats]:
+    """A function of (tables, entries, multiplicity, shares), giving bits of shape (packs, terms, LANES)."""
+    text, terms = json.dumps(formula), len(formula.terms)
+
+    def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
+        sums = np.empty((len(tables[0]), terms, TOGETHER, v.LANES))
+        for pack in range(len(sums)):
+            _sum_pack(text, tables, pack, entries, multiplicity, shares, sums)
+        return sums
+
+    compiled = kernel(stream)
+    return lambda *arguments: compiled(*arguments).sum(axis=2)
+
+
+@intrinsic(prefer_literal=True)
+def _sum_pack(
+    _: Any, text: Any, tables: Any, pack: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
+) -> Any:
+    formula = Formula(*json.loads(text.literal_value))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def array(kind: Any, value: Any) -> Any:
+            return context.make_array(kind)(context, builder, value)
+
+        families = [array(tables.dtype, table) for table in cgutils.unpack_tuple(builder, arguments[1])]
+        rest = map(array, signature.args[3:], arguments[3:])
+        _emit_loop(builder, formula, families, arguments[2], *rest)
+
+    return types.none(text, tables, types.int64, entries, multiplicity, shares, sums), emit
+
+
+def _emit_loop(
+    b: Any, formula: Formula, tables: list[Any], pack: Any, entries: Any, many: Any, shares: Any, out: Any
+) -> None:
+    width = TOGETHER * v.LANES
+    wide = ir.VectorType(v.DOUBLE, width)
+
+    def scalar(array: Any, at: Any) -> Any:
+        return b.load(b.gep(array.data, [at]))
+
+    def join(parts: list[Any]) -> Any:
+        while len(parts) > 1:
+            both = ir.VectorType(v.INDEX, 2 * parts[0].type.count)
+            mask = both(list(range(both.count)))
+            parts = [b.shuffle_vector(x, y, mask) for x, y in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    sizes = [v.WORD(slots * v.LANES) for slots in formula.slots]
+    origins = [
+        b.gep(table.data, [b.mul(b.mul(pack, b.extract_value(table.shape, 1)), size)])
+        for table, size in zip(tables, sizes, strict=True)
+    ]
+    count = sum(len(places) for kind, places in formula.logs if kind == "mixed")
+    share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
+    sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
+
+    with cgutils.for_range_slice(b, v.WORD(0), many.nitems, v.WORD(TOGETHER)) as (start, _):
+        classes = [b.add(start, v.WORD(i)) for i in range(TOGETHER)]
+
+        def value(place: Place) -> Any:
+            family, slot = place
+            parts = []
+            for at in classes:
+                entry = scalar(entries, b.add(b.mul(at, v.WORD(len(tables))), v.WORD(family)))
+                offset = b.add(b.mul(b.zext(entry, v.WORD), sizes[family]), v.WORD(slot * v.LANES))
+                parts.append(b.load(v.emit_address(b, origins[family], offset), align=8))
+            return join(parts)
+
+        def logarithm(kind: str, places: tuple[Place, ...]) -> Any:
+            if kind == "stored":
+                return value(places[0])
+            mixed = b.fmul(next(share), value(places[0]))
+            for place in places[1:]:
+                mixed = v.emit_fma(b, next(share), value(place), mixed)
+            return v.emit_log2(b, mixed)
+
+        logs = [logarithm(*log) for log in formula.logs]
+        weight = b.fmul(join([v.emit_splat(b, scalar(many, at), v.LANES) for at in classes]), value(formula.nature))
+        for (place, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
+            mass = b.fmul(weight, value(place))
+            b.store(v.emit_fma(b, mass, b.fsub(logs[own], logs[rivals]), b.load(sum_)), sum_)
+
+    for term, sum_ in enumerate(sums):
+        offset = b.mul(b.add(b.mul(pack, v.WORD(len(sums))), v.WORD(term)), v.WORD(width))
+        b.store(b.load(sum_), b.bitcast(b.gep(out.data, [offset]), wide.as_pointer()), align=8)

@@ -1,0 +1,72 @@
+"""Distinct probability rows, and the parameter points at which they are summed."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from infosurf.information.kernels.coincidence import same_rows
+from infosurf.information.kernels.keys import distinct, equal_columns
+from infosurf.information.kernels.products import STRIDE, integrate_triples
+from infosurf.study.axes import Floats
+from infosurf.study.game import Ints
+
+CERTAIN = 0
+"""The number of the row of ones, which stands for a choice that was never made."""
+
+
+class RowSet:
+    """Numbers rows in order of first appearance, after CERTAIN. Rows that coincide share a number."""
+
+    def __init__(self, points: int) -> None:
+        self.rows: list[Floats] = []
+        self._by_digest: dict[int, list[int]] = {}
+        self.add(np.ones(points))
+
+    def add(self, row: Floats) -> int:
+        digest = round(1e7 * math.log(row @ _probe(len(row)) + 1e-300))
+        alike = self._by_digest.setdefault(digest, [])
+        for number in alike:
+            if same_rows(self.rows[number], row):
+                return number
+        alike.append(len(self.rows))
+        self.rows.append(row)
+        return alike[-1]
+
+
+@lru_cache(maxsize=16)
+def _probe(size: int) -> Floats:
+    return np.random.default_rng(0).uniform(0.5, 1.5, size)
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows of shape (rows, points) with the points' weights, padded for the kernels with weight 0."""
+
+    rows: Floats
+    weights: Floats
+    count: int
+
+    @classmethod
+    def padded(cls, rows: Floats, weights: Floats, chosen: Ints) -> "Points":
+        """The `chosen` points of `rows`, with one weight each."""
+        padding = -len(chosen) % STRIDE
+        columns = np.concatenate([chosen, np.repeat(chosen[:1], padding)])
+        return cls(rows.take(columns, axis=1), np.concatenate([weights, np.zeros(padding)]), len(chosen))
+
+    @classmethod
+    def merged(cls, rows: Floats, weights: Floats) -> "Points":
+        """Drop points without weight, and add up the points at which all rows are equal."""
+        firsts, group = equal_columns(rows)
+        summed = np.bincount(group, weights)
+        return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
+
+    def integrate(self, first: Ints, second: Ints, third: Ints) -> Floats:
+        """For each line, Σ weights × the product of the rows that the three arrays list there.
+
+        Each distinct part is multiplied out once, so split the lists where their parts recur most.
+        """
+        lists, numbers = zip(*map(distinct, (first, second, third)), strict=True)
+        triples, triple_of = distinct(np.column_stack(numbers), ordered=True)
+        return integrate_triples(self.rows, self.weights, lists, triples)[triple_of]

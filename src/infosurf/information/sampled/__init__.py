@@ -1,0 +1,1 @@
+"""The sampled methods: simulate datasets, then score them."""
