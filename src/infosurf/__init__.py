@@ -21,6 +21,13 @@ _HOMES = {
     "Job": "job.job",
     "load_job": "job.job",
     "plan": "blocks.planner",
+    "worker_script": "execution.slurm",
+    "grid": "surface.grid",
+    "reduce": "surface.grid",
+    "status": "surface.grid",
+    "load_surface": "surface.dataset",
+    "summarise": "surface.summary",
+    "plot_surface": "surface.picture",
 }
 
 __all__ = ["InfosurfError", "InputError", "ModelError", "RunError", "__version__", *_HOMES]

@@ -3,10 +3,14 @@
 Subcommand modules import the library inside their functions, so that `--help` loads none of it.
 """
 
+import os
+import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
+from infosurf.cli import surface
 from infosurf.errors import InfosurfError, InputError
 from infosurf.version import __version__
 
@@ -14,8 +18,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
-COMMANDS: list = [
-]
+COMMANDS: list[Callable[..., None]] = [surface.grid, surface.plan, surface.status, surface.reduce]
 
 for command in COMMANDS:
     app.command()(command)
@@ -30,6 +33,9 @@ def options(version: bool = typer.Option(False, "--version", help="Print the ver
 
 
 def main() -> None:
+    # Slurm ends a job with SIGTERM. Leaving as on Ctrl-C lets the driver take its workers with it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Parallel work is the workers' job.
     try:
         app(prog_name="infosurf")
     except (InfosurfError, OSError) as error:

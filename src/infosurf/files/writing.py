@@ -1,10 +1,13 @@
 """Writes that leave either the old file or the whole new one."""
 
+import contextlib
 import csv
 import io
 import os
+import shutil
+import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 TEMPORARY_SUFFIX = ".partial"
@@ -12,7 +15,7 @@ TEMPORARY_SUFFIX = ".partial"
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Write aside, sync, then rename: a crash or a full disk never leaves half a file at `path`."""
-    aside = path.with_name(f".{path.name}.{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    aside = _aside(path)
     try:
         with aside.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -35,3 +38,29 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 def _inert(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if is_formula else cell
+
+
+def create_folder_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Make `folder` appear already filled. Of several processes that try, one wins, without a lock."""
+    aside = _aside(folder)
+    aside.mkdir(parents=True)
+    try:
+        fill(aside)
+        aside.rename(folder)  # This fails where a folder with anything in it stands.
+    except OSError:
+        if not folder.is_dir():
+            raise
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def sweep(folder: Path) -> None:
+    """Delete what killed writers left behind, once it is too old to belong to a live one."""
+    for path in folder.glob(f".*{TEMPORARY_SUFFIX}"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > 3600:
+                path.unlink()
+
+
+def _aside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")

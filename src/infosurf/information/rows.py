@@ -25,7 +25,7 @@ class RowSet:
         self.add(np.ones(points))
 
     def add(self, row: Floats) -> int:
-        digest = round(1e7 * math.log(row @ _probe(len(row)) + 1e-300))
+        digest = round(1e7 * math.log(np.einsum("i,i", row, _probe(len(row))) + 1e-300))
         alike = self._by_digest.setdefault(digest, [])
         for number in alike:
             if same_rows(self.rows[number], row):

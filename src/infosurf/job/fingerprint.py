@@ -60,7 +60,9 @@ def _contents(thing: Any) -> Any:
         return thing.co_code, thing.co_consts, thing.co_names
     if isinstance(thing, type):
         methods = (member for base in thing.__mro__ for member in vars(base).values())
-        own = (m for m in methods if isinstance(m, FunctionType) and not _is_installed(m.__code__.co_filename))
+        own = (
+            m for m in methods if isinstance(m, FunctionType) and not _is_installed(m.__code__.co_filename)
+        )
         return thing.__qualname__, *own
     if hasattr(thing, "__wrapped__"):
         return (thing.__wrapped__,)

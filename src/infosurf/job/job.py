@@ -47,6 +47,8 @@ class Job:
 
     def __init__(self, *, folder: str | PathLike[str] = ".", **keys: Any) -> None:
         self.folder = Path(folder).resolve()
+        self.source = "the job"
+        """What messages call the job: its file, if it has one."""
         self.text = ""
         """The job file as it was written, if there was one."""
         self.references: dict[str, str | None] = {}
@@ -108,11 +110,14 @@ class Job:
         reference = self.names.index(str(self.information.reference))
         return divergences(self.information.criterion, reference, self.model_priors.tolist())
 
-    def with_information(self, **changes: Any) -> "Job":
-        """This job with some `[information]` settings changed. Nothing is loaded or tried again."""
+    def with_information(self, model_priors: Any = None, **changes: Any) -> "Job":
+        """This job with other model priors or `[information]` settings. Nothing is loaded or tried again."""
         job = copy.copy(self)
         job.information = self._information(self.information.model_dump() | changes)
-        job._keys = self._keys | {"information": job.information}
+        if model_priors is not None:
+            with located("model_priors"):
+                job.model_priors = resolve_model_priors(model_priors, self.names)
+        job._keys = self._keys | {"information": job.information, "model_priors": job.model_priors}
         return job
 
     def replace(self, **keys: Any) -> "Job":
@@ -153,7 +158,9 @@ class Job:
         for entry in given:
             model = entry
             if isinstance(entry, str):
-                model = code.load(entry) if is_reference(entry) else offered[match_name(entry, offered, "model")]
+                model = (
+                    code.load(entry) if is_reference(entry) else offered[match_name(entry, offered, "model")]
+                )
             model = model if isinstance(model, Model) else Model(model)
             if is_reference(entry):  # A job file knows the model by the name that it wrote.
                 model = copy.copy(model)
@@ -164,7 +171,9 @@ class Job:
                 model.remember.check(["memory", "match", "role", *self.game.quantities])
             models[model.name] = model
             by_name = model is offered.get(model.name)
-            self._note(model.name, model.name if by_name else entry, model, by_name and model in built_in, code)
+            self._note(
+                model.name, model.name if by_name else entry, model, by_name and model in built_in, code
+            )
         return tuple(models.values())
 
     def _note(self, key: str, given: Any, thing: Game | Model, built_in: bool, code: UserCode) -> None:
@@ -239,5 +248,5 @@ def load_job(job: JobLike) -> Job:
     with located(path):
         keys, text = read_toml(path)
         loaded = Job(folder=path.parent, **match_keys(keys, KEYS, "key"))
-    loaded.text = text
+    loaded.source, loaded.text = str(path), text
     return loaded

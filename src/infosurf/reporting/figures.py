@@ -4,8 +4,6 @@ import io
 
 from matplotlib.figure import Figure
 
-from infosurf.study.axes import Quantity
-
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 """Okabe and Ito's colours, which stay distinct under colour blindness."""
 
@@ -24,7 +22,3 @@ def png(figure: Figure, dpi: int = 130) -> bytes:
 def plain(text: str) -> str:
     """Users' text for a label: a dollar sign must not start mathematics."""
     return text.replace("$", r"\$")
-
-
-def axis_label(name: str, quantity: Quantity) -> str:
-    return plain((quantity.label or name) + (f" ({quantity.unit})" if quantity.unit else ""))

@@ -42,7 +42,7 @@ class Table:
         self.grid = Grid(axes)
         check_size(list(self.grid.shape))
         self.size = len(self.grid)
-        self._arguments = {**self.design, **{k: _read_only(v) for k, v in self.grid.mesh().items()}}
+        self._arguments = {**self.design, **{k: read_only(v) for k, v in self.grid.mesh().items()}}
         self._cache: LRUCache[Hashable, Floats] = LRUCache(
             CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
         )
@@ -66,6 +66,17 @@ class Table:
             return likelihood
         shared, on_grid, given = self._subscripts()
         return np.einsum(likelihood, on_grid, self._given_spread, given, shared)
+
+    def draw(self, rng: np.random.Generator, studies: int, sessions: int = 1) -> Ints:
+        """Points of `grid`, shape (studies, sessions). A study's sessions share all but what they perceive."""
+        drawn = _draw(self.prior.weights.ravel(), rng.random(studies))[:, None]
+        if self._given_spread is None:
+            return drawn.repeat(sessions, axis=1)
+        places = list(np.unravel_index(drawn, self.prior.weights.shape))
+        spreads = places[self._spread_axis] if self._keeps_spread else places.pop(self._spread_axis)
+        bounds = self._given_spread.cumsum(axis=1)[spreads]
+        perceived = (rng.random((studies, sessions, 1)) * bounds[..., -1:] >= bounds).sum(axis=-1)
+        return np.ravel_multi_index([*places, perceived], self.grid.shape)
 
     def _subscripts(self) -> tuple[list[int], list[int], list[int]]:
         shared = list(range(self.prior.weights.ndim))
@@ -115,7 +126,7 @@ class Table:
         key = (round_ if "round" in self.model.choose.names else 0, role, memory, situation)
         rows = self._cache.get(key)
         if rows is None:
-            rows = self._cache[key] = _read_only(self._build(round_, role, memory, situation))
+            rows = self._cache[key] = read_only(self._build(round_, role, memory, situation))
         return rows
 
     def _build(self, round_: int, role: int, memory: Hashable, situation: int) -> Floats:
@@ -175,7 +186,13 @@ def factorize(keys: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
 
 
-def _read_only(array: Floats) -> Floats:
+def _draw(weights: Floats, luck: Floats) -> Ints:
+    bounds = weights.cumsum()
+    return np.searchsorted(bounds, luck * bounds[-1], side="right")
+
+
+def read_only(array: Floats) -> Floats:
+    """A view that cannot be written through."""
     view = array.view()
     view.flags.writeable = False
     return view

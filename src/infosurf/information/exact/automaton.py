@@ -28,7 +28,9 @@ class TooLarge(InputError):
 
     @classmethod
     def because(cls, reason: str) -> "TooLarge":
-        return cls(f'the exact method is hopeless here: {reason}. Set method = "monte_carlo" in [information].')
+        return cls(
+            f'the exact method is hopeless here: {reason}. Set method = "monte_carlo" in [information].'
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,9 @@ def model_automaton(table: Table) -> Automaton:
                 for s in situations:
                     numbers[m, s] = [found.add(row) for row in table.rows(round_, role, memory, s)]
                 if sum(map(len, rows)) * table.size * 8 > MAX_ROW_BYTES:
-                    raise TooLarge.because(f"model {table.model.name} has over 1 GB of distinct probabilities")
+                    raise TooLarge.because(
+                        f"model {table.model.name} has over 1 GB of distinct probabilities"
+                    )
             emits[-1].append(numbers[:, outcomes.situation[role], outcomes.action[role]])
     if table.model.has_memory:
         _minimise(emits, leads)
@@ -121,7 +125,11 @@ class Layout:
 
     @cached_property
     def signature(self) -> int:
-        arrays = [*(a for both in self.emits + self.leads for a in both), self.partners, np.array(self.family)]
+        arrays = [
+            *(a for both in self.emits + self.leads for a in both),
+            self.partners,
+            np.array(self.family),
+        ]
         digest = hashlib.sha256(repr([a.tolist() for a in arrays]).encode()).digest()
         return int.from_bytes(digest[:7])
 
@@ -177,7 +185,9 @@ def _follows(emits: list[list[Ints]], leader: int, follower: int) -> list[Ints] 
     """For each round, the follower's row for each of the leader's; None if there is no such map."""
     maps = []
     for both in emits:
-        led, followed = (np.concatenate([[CERTAIN], *(e[m].ravel() for e in both)]) for m in (leader, follower))
+        led, followed = (
+            np.concatenate([[CERTAIN], *(e[m].ravel() for e in both)]) for m in (leader, follower)
+        )
         places = np.zeros(led.max() + 1, np.int64)
         places[led] = followed
         if (places[led] != followed).any():

@@ -69,7 +69,10 @@ class Chunk:
     def lines(self, start: int, stop: int) -> "Chunk":
         """A range of the paths, with the same endings."""
         whole = self.frontier
-        return replace(self, frontier=replace(whole, paths=whole.paths[start:stop], starts=whole.starts[start : stop + 1]))
+        return replace(
+            self,
+            frontier=replace(whole, paths=whole.paths[start:stop], starts=whole.starts[start : stop + 1]),
+        )
 
     def terms(self) -> Ints:
         """For each path, how many numbers are added up to finish it: a bound on its classes."""
@@ -84,10 +87,11 @@ class Round:
     def __init__(self, layout: Layout, t: int) -> None:
         rounds, pairs = layout.partners.shape
         self.pairs, self.sizes = pairs, layout.sizes[t]
-        # The next round's pairs can be put in any order if no later round parts them.
-        self.any_order = t + 1 < rounds and bool((layout.partners[t + 1 :] == layout.partners[t + 1]).all())
-        # Who meets whom does not matter at all in a separable last round.
+        # Who meets whom does not matter in a separable last round.
         self.any_pairing = layout.separable and t + 2 == rounds
+        # The next round's pairs can be put in any order if no later round that matters parts them.
+        later = layout.partners[t + 1 : rounds - layout.separable]
+        self.any_order = bool((later == later[:1]).all())
         self.states = [int(lead.max()) + 1 for lead in layout.leads[t]]
         self.row_counts = Packing([2 * pairs * (row > 0) for size in self.sizes for row in range(size)])
         self.next_states = Packing(np.repeat(self.states, pairs) - 1)
@@ -111,7 +115,9 @@ class Round:
         parts = [np.broadcast_to(a, (self.pairs, *a.shape[-3:])) for a in (counted, moved)]
         return np.ascontiguousarray(np.concatenate(parts, axis=-1))
 
-    def play(self, starts: Ints, seating: Ints, seats: Ints, ways: Floats, words: int) -> tuple[Ints, Ints, Floats]:
+    def play(
+        self, starts: Ints, seating: Ints, seats: Ints, ways: Floats, words: int
+    ) -> tuple[Ints, Ints, Floats]:
         """`play_round` on as many paths as give about `words` of keys and ways, and at least one."""
         size = self.steps[0].shape[-1] + 1
         outcomes = self.steps[0].shape[2]
@@ -126,7 +132,9 @@ class Round:
         packed, class_of = distinct(keys[:, : self.row_counts.words])
         lists = [[] for _ in self.sizes]  # type: list[list[Ints]]
         for part in np.array_split(packed, 1 + len(packed) * int(self.sizes.sum()) // 2_000_000):
-            for own, counts in zip(lists, np.hsplit(self.row_counts.unpack(part), self.sizes.cumsum()), strict=False):
+            for own, counts in zip(
+                lists, np.hsplit(self.row_counts.unpack(part), self.sizes.cumsum()), strict=False
+            ):
                 own.append(as_lists(counts, 2 * self.pairs))
         joint, class_of = in_order(np.hstack([np.vstack(own) for own in lists]), class_of)
         return np.hsplit(joint, len(self.sizes)), class_of
@@ -141,7 +149,9 @@ class Round:
         if self.any_pairing:
             seats = np.sort(seats)
         elif self.any_order:
-            seats = np.stack(np.divmod(np.sort(seats[:, 0] * self.states[1] + seats[:, 1]), self.states[1]), 1)
+            seats = np.stack(
+                np.divmod(np.sort(seats[:, 0] * self.states[1] + seats[:, 1]), self.states[1]), 1
+            )
         merged, merged_into = distinct(seats.reshape(len(seats), -1))
         return merged.reshape(-1, 2, self.pairs), merged_into[seating]
 
@@ -189,12 +199,16 @@ class Counter:
         classes, class_of = round_.classes(keys)
         seats, seating = round_.seatings(keys)
         parent = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
-        code, node_of = np.unique((parent * len(classes[0]) + class_of) * len(seats) + seating, return_inverse=True)
+        code, node_of = np.unique(
+            (parent * len(classes[0]) + class_of) * len(seats) + seating, return_inverse=True
+        )
         path, seating = np.divmod(code, len(seats))
         starts = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
         parent, class_of = np.divmod(path[starts[:-1]], len(classes[0]))
         paths = np.column_stack([frontier.paths[parent], class_of])
-        reached = Frontier([*frontier.classes, classes], paths, starts, seating, seats, np.bincount(node_of, ways))
+        reached = Frontier(
+            [*frontier.classes, classes], paths, starts, seating, seats, np.bincount(node_of, ways)
+        )
         return reached, len(ends) - 1
 
     def finish(self, frontier: Frontier) -> Chunk:

@@ -94,7 +94,9 @@ class Integrals:
 
     @property
     def bytes(self) -> int:
-        each = sum(reduced.size * self.packs * LANES + len(path_of) for reduced, path_of, _ in self.reduced.values())
+        each = sum(
+            reduced.size * self.packs * LANES + len(path_of) for reduced, path_of, _ in self.reduced.values()
+        )
         return 0 if self.direct else 8 * each
 
     def fill(self, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
@@ -125,7 +127,9 @@ class Integrals:
         examples = [reduced[g] for g in np.unique(tail, return_index=True)[1]]
         tail_starts = np.cumsum([0, *(len(own.lists[-1]) for own, _, _ in examples)])
         earlier, paths, last = self._stacked
-        lines = [at + path_of * len(own.lists[-1]) for at, (own, path_of, _) in zip(origins, reduced, strict=False)]
+        lines = [
+            at + path_of * len(own.lists[-1]) for at, (own, path_of, _) in zip(origins, reduced, strict=False)
+        ]
         factored = Factored(
             integrals=np.zeros((self.packs, origins[-1], LANES)),
             lines=np.column_stack(lines),
@@ -134,7 +138,9 @@ class Integrals:
             present=np.zeros((self.packs, len(keys)), np.int64),
             tail=tail,
             tail_starts=tail_starts,
-            tail_class=np.stack([at + last_of for at, (_, _, last_of) in zip(tail_starts, examples, strict=False)]),
+            tail_class=np.stack(
+                [at + last_of for at, (_, _, last_of) in zip(tail_starts, examples, strict=False)]
+            ),
             tail_constants=np.zeros((self.packs, len(tails), len(last), LANES)),
         )
         for at, own in enumerate(keyed):

@@ -35,7 +35,9 @@ class Prepared:
         layout, rows = lay_out(tables)
         weights = [*(table.weights_of(table.prior.piece(cuts)) for table in tables), np.ones(1)]
         points = map(Points.merged, map(np.stack, rows), weights)
-        return cls(layout, [ModelPoints(p, layout.sizes[:, f]) for p, f in zip(points, layout.family, strict=True)])
+        return cls(
+            layout, [ModelPoints(p, layout.sizes[:, f]) for p, f in zip(points, layout.family, strict=True)]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +73,35 @@ def _chunk_slabs(designs: Sequence[Prepared], chunk: Chunk, slots: Sequence[int]
     classes, path_of, last_of = zip(*(Classes.of(chunk, f) for f in range(len(slots))), strict=True)
     needed = int(np.minimum(terms, len(chunk.last[0])).sum())
     integrals = [
-        Integrals([design.models[m] for design in designs], classes[family], min(needed, classes[family].size))
+        Integrals(
+            [design.models[m] for design in designs], classes[family], min(needed, classes[family].size)
+        )
         for m, (family, _) in enumerate(located)
     ]
     if (parts := min(len(terms), -(-sum(own.bytes for own in integrals) // INTEGRAL_BYTES))) > 1:
         del integrals
         for k in range(parts):
-            yield from _chunk_slabs(designs, chunk.lines(len(terms) * k // parts, len(terms) * (k + 1) // parts), slots)
+            yield from _chunk_slabs(
+                designs, chunk.lines(len(terms) * k // parts, len(terms) * (k + 1) // parts), slots
+            )
         return
 
     packs, widths = integrals[0].packs, np.array([len(own.lists[-1]) for own in classes])
     finisher, room = Finisher(chunk, last_of), _Room()
-    for start, stop in _ranges(terms, min(SLAB_TERMS, 8 * SLAB_ENTRIES // (packs * LANES)), 2**31 // widths.max()):
+    for start, stop in _ranges(
+        terms, min(SLAB_TERMS, 8 * SLAB_ENTRIES // (packs * LANES)), 2**31 // widths.max()
+    ):
         paths, bases = zip(*(np.unique(own[start:stop], return_inverse=True) for own in path_of), strict=True)
-        multiplicity, entries = finisher.finish(start, stop, np.column_stack(bases) * widths, terms[start:stop].sum())
-        wanted = [_wanted(own, width, entries[:, f]) for f, (own, width) in enumerate(zip(paths, widths, strict=True))]
-        tables = tuple(room.take(f, (packs, len(wanted[f][2]), count, LANES)) for f, count in enumerate(slots))
+        multiplicity, entries = finisher.finish(
+            start, stop, np.column_stack(bases) * widths, terms[start:stop].sum()
+        )
+        wanted = [
+            _wanted(own, width, entries[:, f])
+            for f, (own, width) in enumerate(zip(paths, widths, strict=True))
+        ]
+        tables = tuple(
+            room.take(f, (packs, len(wanted[f][2]), count, LANES)) for f, count in enumerate(slots)
+        )
         for own, (family, slot) in zip(integrals, located, strict=True):
             own.fill(*wanted[family], tables[family], slot)
         yield Slab(tables, entries, multiplicity)

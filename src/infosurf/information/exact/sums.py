@@ -57,7 +57,9 @@ def totals(
         batch = [designs[at] for at in alike]
         recipe = _Recipe(batch[0].layout, terms)
         stream = stream_for(recipe.formula)
-        doubtful = [(lane, t) for lane, own in enumerate(batch) for t, x in enumerate(terms) if _may_vanish(own, x)]
+        doubtful = [
+            (lane, t) for lane, own in enumerate(batch) for t, x in enumerate(terms) if _may_vanish(own, x)
+        ]
         parts, counts = [np.zeros((len(batch), len(terms)))], []
         for slab in slabs(batch, piece, recipe.formula.slots):
             for (family, slot), sources, shares in recipe.stored:
@@ -96,7 +98,9 @@ class _Recipe:
                 place = family, slots[family]
                 slots[family] += 1
                 logs.append(("stored", (place,)))
-                self.stored.append((place, np.array([slot for _, slot in parts]), np.array([*parts.values()])))
+                self.stored.append(
+                    (place, np.array([slot for _, slot in parts]), np.array([*parts.values()]))
+                )
         self.shares = np.array(shares, float)
         summed = [
             (self.places[term.model], mixtures.index(own), mixtures.index(term.against))

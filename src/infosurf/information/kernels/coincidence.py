@@ -5,6 +5,7 @@ import numpy as np
 from infosurf.information.kernels import kernel
 from infosurf.study.axes import Floats
 from infosurf.study.game import Ints
+from infosurf.study.table import read_only
 
 
 @kernel
@@ -13,8 +14,12 @@ def same(a: float, b: float) -> bool:
     return abs(a - b) <= min(1e-14, 1e-12 * a)
 
 
-@kernel
 def same_rows(a: Floats, b: Floats) -> bool:
+    return bool(_same_rows(read_only(a), read_only(b)))
+
+
+@kernel
+def _same_rows(a: Floats, b: Floats) -> bool:
     differences = 0
     for point in range(len(a)):
         differences += not same(a[point], b[point])

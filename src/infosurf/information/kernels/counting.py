@@ -11,7 +11,13 @@ from infosurf.study.game import Ints
 
 @kernel
 def play_round(
-    starts: Ints, seating: Ints, seats: Ints, weights: Floats, steps: tuple[Ints, Ints], enough: int, room: int
+    starts: Ints,
+    seating: Ints,
+    seats: Ints,
+    weights: Floats,
+    steps: tuple[Ints, Ints],
+    enough: int,
+    room: int,
 ) -> tuple[Ints, Ints, Floats]:
     """Play one round in every way, from each node of each path, and count the ways to each key.
 
@@ -82,23 +88,32 @@ def finish_paths(
     entries[class, family] = bases[path, family] + offsets[column, family]. `sums` is scratch, all 0.
     """
     begins, columns, ways = endings
-    families, count = offsets.shape[1], 0
-    found = np.empty(len(sums) + 1, np.uint32)
+    count, found = 0, np.empty(len(sums) + 1, np.uint32)
     for path in range(len(starts) - 1):
-        size = 0
+        terms = size = 0
         for node in range(starts[path], starts[path + 1]):
             weight, line = weights[node], seating[node]
+            terms += begins[line + 1] - begins[line]
             for at in range(np.uint64(begins[line]), np.uint64(begins[line + 1])):
-                column = columns[at]
-                before = sums[column]
-                found[np.uint64(size)] = column  # Written always and kept if new: no branch to mispredict.
-                size += before == 0
-                sums[column] = before + weight * ways[at]
+                sums[columns[at]] += weight * ways[at]
+        if len(sums) < 8 * terms:  # A sweep keeps the classes in order, so their tables are read in order.
+            for column in range(np.uint64(len(sums))):
+                found[np.uint64(size)] = (
+                    column  # Written always and kept if it occurs: nothing to mispredict.
+                )
+                size += sums[column] != 0
+        else:
+            for node in range(starts[path], starts[path + 1]):
+                for column in columns[begins[seating[node]] : begins[seating[node] + 1]]:
+                    found[size] = column
+                    size += sums[column] > 0
+                    sums[column] = -abs(sums[column])
         for i in range(np.uint64(size)):
-            column, to = found[i], np.uint64(count) + i
-            multiplicity[to] = sums[column]
-            sums[column] = 0
-            for family in range(np.uint64(families)):
-                entries[to, family] = bases[np.uint64(path), family] + offsets[column, family]
+            multiplicity[np.uint64(count) + i] = abs(sums[found[i]])
+            sums[found[i]] = 0
+        for family in range(np.uint64(offsets.shape[1])):
+            base = bases[path, family]
+            for i in range(np.uint64(size)):
+                entries[np.uint64(count) + i, family] = base + offsets[found[i], family]
         count += size
     return count

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from infosurf.information.kernels import kernel
+from infosurf.information.kernels import inlined, kernel
 from infosurf.study.axes import Floats
 from infosurf.study.game import Ints
 
@@ -17,7 +17,7 @@ def empty_slots(count: int) -> tuple[NDArray[np.int32], int]:
     return np.full(1 << bits, -1, np.int32), 64 - bits
 
 
-@kernel
+@inlined
 def find_slot(slots: NDArray[np.int32], shift: int, keys: Ints, at: int) -> int:
     """The slot that points to a key equal to `keys[at]`, or else the free slot where it belongs."""
     mixed = np.uint64(0)

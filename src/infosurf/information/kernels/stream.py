@@ -50,7 +50,7 @@ def stream_for(formula: Formula) -> Callable[..., Floats]:
             _sum_pack(text, tables, pack, entries, multiplicity, shares, sums)
         return sums
 
-    compiled = kernel(stream)
+    compiled = kernel(stream, text)
     return lambda *arguments: compiled(*arguments).sum(axis=2)
 
 
@@ -117,7 +117,9 @@ def _emit_loop(
             return v.emit_log2(b, mixed)
 
         logs = [logarithm(*log) for log in formula.logs]
-        weight = b.fmul(join([v.emit_splat(b, scalar(many, at), v.LANES) for at in classes]), value(formula.nature))
+        weight = b.fmul(
+            join([v.emit_splat(b, scalar(many, at), v.LANES) for at in classes]), value(formula.nature)
+        )
         for (place, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
             mass = b.fmul(weight, value(place))
             b.store(v.emit_fma(b, mass, b.fsub(logs[own], logs[rivals]), b.load(sum_)), sum_)

@@ -1,0 +1,62 @@
+"""Progress on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import sys
+import time
+from types import TracebackType
+from typing import Self
+
+_LINE_SECONDS = 10
+
+
+def duration(seconds: float) -> str:
+    """A time in words.
+
+    >>> duration(0.42), duration(75), duration(4000), duration(1e6)
+    ('0.4 s', '75 s', '67 min', '11.6 days')
+    """
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 172800 else f"{seconds / 86400:.1f} days"
+
+
+class Progress:
+    """Counts up to `total`, from `done`. With no label it shows nothing."""
+
+    def __init__(self, label: str | None, total: int, done: int = 0) -> None:
+        self.label, self.total, self.done = label, total, done
+        self._before, self._started = done, time.monotonic()
+        self._printed = -float("inf")
+        self._bar = None
+        if label and sys.stderr.isatty():
+            from rich import console, progress
+
+            columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+            self._bar = progress.Progress(*columns[::-1], console=console.Console(stderr=True))
+            self._task = self._bar.add_task("", total=total)
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._bar.start()
+        self.update(0)
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def update(self, finished: int, note: str = "") -> None:
+        self.done += finished
+        now = time.monotonic()
+        if self.done == self._before and "queued" in note:
+            self._started = now  # Time in the queue says nothing of the pace.
+        line = f"{self.label}: {self.done}/{self.total}"
+        if self._before < self.done < self.total:
+            line += f", {duration((now - self._started) * (self.total - self.done) / (self.done - self._before))} left"
+        line += f"; {note}" if note else ""
+        if self._bar:
+            self._bar.update(self._task, completed=self.done, description=line)
+        elif self.label and (now - self._printed > _LINE_SECONDS or (finished and self.done == self.total)):
+            self._printed = now
+            print(line, file=sys.stderr, flush=True)

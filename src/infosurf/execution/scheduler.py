@@ -1,0 +1,41 @@
+"""A Dask scheduler that strangers cannot use: mutual TLS, and no HTTP beyond loopback."""
+
+import logging
+from contextlib import ExitStack
+from typing import Any
+
+import dask
+from distributed import Client, LocalCluster, Security
+
+LOOPBACK = "127.0.0.1"
+SETTINGS = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    # Workers hold no results, so Dask's spilling and pausing could only stall a block.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.target": False,
+    "distributed.worker.profile.enabled": False,
+    # Dask keeps these histories for its dashboard; they would grow with the number of blocks.
+    "distributed.admin.low-level-log-length": 10,
+    "distributed.admin.log-length": 10,
+}
+
+
+def start_scheduler(
+    stack: ExitStack, security: Security, host: str, dashboard: str | None = None, **workers: Any
+) -> Client:
+    """A client of a new scheduler on `host`. `dashboard` is an address to serve it on, if wanted."""
+    stack.enter_context(dask.config.set({} if dashboard else SETTINGS))
+    cluster = LocalCluster(
+        host=host,
+        protocol="tls://",
+        security=security,
+        dashboard_address=dashboard or f"{LOOPBACK}:0",
+        worker_dashboard_address=f"{LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": bool(dashboard)},
+        silence_logs=logging.CRITICAL,
+        **({"n_workers": 0} | workers),
+    )
+    stack.enter_context(cluster)
+    return stack.enter_context(Client(cluster, security=security, set_as_default=False))

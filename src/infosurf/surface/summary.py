@@ -1,0 +1,75 @@
+"""A surface in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from infosurf.study.axes import describe
+from infosurf.surface.dataset import grid_of, note, ranking
+
+_RUNNERS_UP = 4
+
+
+def summarise(surface: xr.Dataset) -> str:
+    """The best design, the runners-up, and whatever a reader should know before choosing."""
+    return "\n".join(_lines(surface))
+
+
+def title(surface: xr.Dataset) -> str:
+    """What was computed."""
+    about = surface.attrs
+    criterion = about["criterion"] + (
+        f" for {about['reference']}" if about["criterion"] == "one_sided" else ""
+    )
+    sizes = [f"{about[n]} {n[:-1] if about[n] == 1 else n}" for n in ("pairs", "rounds") if n in about]
+    return ", ".join([criterion, about["method"], *sizes])
+
+
+def _lines(surface: xr.Dataset) -> Iterator[str]:
+    unit, order = surface["information"].units, ranking(surface["information"])
+    yield f"Information ({title(surface)}) at {len(order):,} designs"
+    yield f"Best design: {_entry(surface, order[0])}"
+    if len(order) > 1:
+        yield "Runners-up:"
+        yield from (f"  {_entry(surface, at)}" for at in order[1 : 1 + _RUNNERS_UP])
+    if infinite := int(np.isinf(surface["information"]).sum()):
+        yield (
+            f"Information is infinite at {infinite:,} designs: a model can produce data to which its rivals "
+            'give probability 0 (or less than 1e-308). Let the rivals tremble, or use criterion = "mutual".'
+        )
+    if edge := note(surface, "knife_edge"):
+        yield "The best design sits on a knife edge: some action probability jumps under a nudge of 1e-6."
+        yield from (f"  at {describe(n['design'])}: {n['information']:.4f} {unit}" for n in edge["nudged"])
+        if safe := edge["best_off_edge"]:
+            yield f"Best design off an edge: {describe(safe['design'])}: {safe['information']:.4f} {unit}"
+        else:
+            yield "All the leading designs sit on edges too."
+    if surface.attrs["method"] == "histogram":
+        yield "The histogram estimator is biased, badly so beyond one pair. Choose designs by monte_carlo."
+    if "payout" in surface:
+        yield from _money(surface)
+
+
+def _money(surface: xr.Dataset) -> Iterator[str]:
+    if thrifty := ranking(surface["information_per_cost"]):
+        yield f"Most information for the money: {_entry(surface, thrifty[0])}"
+    if budget := surface.attrs.get("budget"):
+        affordable = ranking(surface["information"].where(surface["payout"] <= budget))
+        found = (
+            _entry(surface, affordable[0])
+            if affordable
+            else f"none; the cheapest costs {surface['payout'].min():.2f}"
+        )
+        yield f"Best design within a budget of {budget:g} {surface['payout'].units}: {found}"
+
+
+def _entry(surface: xr.Dataset, at: int) -> str:
+    value, error = (surface[name].values.flat[at] for name in ("information", "standard_error"))
+    text = f"{describe(grid_of(surface)[at])}: {value:.4f}{f' ± {error:.4f}' * bool(error > 0)}"
+    cost = (
+        f", for {surface['payout'].values.flat[at]:.2f} {surface['payout'].units}"
+        if "payout" in surface
+        else ""
+    )
+    return f"{text} {surface['information'].units}{cost}"
