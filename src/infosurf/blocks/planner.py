@@ -24,7 +24,7 @@ MAX_DESIGN_SECONDS = 24 * 3600
 MAX_JOB_SECONDS = 365 * 24 * 3600
 _BLOCK_BYTES = 128 << 20
 _FILE_BYTES = 8192
-_SHORTEST, _LONGEST = 0.3, 40.0
+_SHORTEST, _LONGEST = 0.3, 30.0
 _BLOCKS_A_WORKER = 6
 _WORKER_BYTES = 350 << 20
 
@@ -102,7 +102,7 @@ class _Sampled:
 
     def __init__(self, job: Job, points: Floats, members: Ints) -> None:
         self.job, self.points, self.members = job, points, members
-        self.tables = job.tables(self.design(members[len(members) // 2]))
+        self.tables = job.tables(self.design(_typical(members)))
         self.each = self.measure()
         self.seconds = self.each * len(members)
 
@@ -149,26 +149,28 @@ class _Exact(_Sampled):
         return each
 
     def batches(self, target: float, cuts: dict[str, int], copies: int, keeps: bool) -> list[_Batch]:
-        own, summing = self.cost, self.cost.summing(self.logarithms)
-        # A block repeats each design's setup, and a batch repeats the counting. These sizes keep the
-        # first under half of a block, and balance the two.
+        own = self.cost
         heavy = own.counting > 20 * own.setup
-        target = max(target, 8 * LANES * own.setup) if heavy else target
-        size = max(target / self.each, math.sqrt(own.counting * target / (summing * own.setup)))
-        size = min(MAX_BATCH, BATCH_BYTES / max(own.bytes_a_design, 1), max(size, LANES * heavy))
-        alike = self.by_layout() if heavy else [self.members]
+        if heavy:
+            target = max(target, 8 * LANES * own.setup)
+        # Each block repeats its designs' setup, and each batch repeats the counting: balance the two.
+        size = math.sqrt(own.counting * target / (own.summing(self.logarithms) * own.setup))
+        size = max(size, target / self.each, LANES * heavy)
+        size = min(size, MAX_BATCH, BATCH_BYTES / max(own.bytes_a_design, 1))
+        tiles = self.tiles(cuts)
+        groups = tiles or (self.by_layout() if heavy else [self.members])
         batches = []
-        for part in self.tiles(cuts) or [part for members in alike for part in _even(members, size)]:
-            held = self.class_bytes * len(part) * keeps
-            pieces = max(own.seconds(len(part), 0, self.logarithms) / target * heavy, held / _BLOCK_BYTES)
-            pieces = max(
-                cuts.get("datasets") or min(round(pieces), int(own.paths)), math.ceil(held / _BLOCK_BYTES), 1
-            )
-            memory = min(len(part), size) * own.bytes_a_design + 4 * held / pieces
-            memory += min(800 << 20, own.classes * 50)
-            batches.append(
-                _Batch(part, pieces, copies * own.seconds(len(part), pieces, self.logarithms), memory)
-            )
+        for members in groups:
+            if heavy and 1 < len(groups) <= 16:
+                own = cost.estimate(self.job.tables(self.design(_typical(members))))
+            for part in [members] if tiles else _even(members, size):
+                held = self.class_bytes * len(part) * keeps
+                for_time = min(round(own.seconds(len(part), 0, self.logarithms) / target), int(own.paths))
+                pieces = max(cuts.get("datasets", for_time * heavy), math.ceil(held / _BLOCK_BYTES), 1)
+                memory = min(len(part), size) * own.bytes_a_design + 4 * held / pieces
+                memory += min(800 << 20, own.classes * 50)
+                seconds = copies * own.seconds(len(part), pieces, self.logarithms)
+                batches.append(_Batch(part, pieces, seconds, memory))
         return batches
 
     def by_layout(self) -> list[Ints]:
@@ -177,6 +179,11 @@ class _Exact(_Sampled):
             return [self.members]
         signatures = [lay_out(self.job.tables(self.design(index)))[0].signature for index in self.members]
         return _grouped(self.members, distinct(np.array(signatures)[:, None])[1])
+
+
+def _typical(members: Ints) -> int:
+    """One from inside the grid. The very middle often lies on a border, or on a tie."""
+    return int(members[int(len(members) * 0.5339)])
 
 
 def _grouped(members: Ints, group_of: Ints) -> list[Ints]:

@@ -8,6 +8,7 @@ import dask
 from distributed import Client, LocalCluster, Security
 
 LOOPBACK = "127.0.0.1"
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -16,6 +17,12 @@ SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.target": False,
     "distributed.worker.profile.enabled": False,
+    # Dask's default makes glibc hand every freed array back to the system, and fault it in again.
+    "distributed.nanny.pre-spawn-environ": {
+        "MALLOC_TRIM_THRESHOLD_": 256 << 20,
+        "MALLOC_MMAP_THRESHOLD_": 32 << 20,
+        **ONE_THREAD,
+    },
     # Dask keeps these histories for its dashboard; they would grow with the number of blocks.
     "distributed.admin.low-level-log-length": 10,
     "distributed.admin.log-length": 10,

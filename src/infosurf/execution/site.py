@@ -11,7 +11,7 @@ import yaml
 from dask_jobqueue.slurm import SLURMJob
 
 from infosurf.errors import InputError, located, match_name
-from infosurf.execution.scheduler import LOOPBACK, SETTINGS
+from infosurf.execution.scheduler import LOOPBACK, ONE_THREAD, SETTINGS
 from infosurf.job.settings.base import match_keys
 
 DEFAULT_FILE = Path("slurm/site.yaml")
@@ -56,7 +56,7 @@ class Site:
         """The batch script of one worker job. `keys` is the folder with the run's certificate and key."""
         certificate, key = (shlex.quote(str(keys / file)) for file in ("certificate.pem", "key.pem"))
         exports = {_variable(setting): shlex.quote(repr(value)) for setting, value in SETTINGS.items()}
-        exports |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        exports |= ONE_THREAD
         arguments = ["--tls-ca-file", certificate, "--tls-cert", certificate, "--tls-key", key]
         arguments += ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0", "--memory-limit", "0"]
         # Retiring early lets a block start again elsewhere before Slurm kills it.

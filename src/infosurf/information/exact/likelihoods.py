@@ -117,14 +117,14 @@ class Finisher:
         self.multiplicity, self.entries = np.empty(0), self.offsets[:0]
 
     def finish(self, start: int, stop: int, bases: Ints, most: int) -> tuple[Floats, NDArray[np.uint32]]:
-        if most + TOGETHER > len(self.multiplicity):
-            self.multiplicity = np.empty(2 * most + TOGETHER)
+        if most + 2 * TOGETHER > len(self.multiplicity):
+            self.multiplicity = np.empty(2 * most + 2 * TOGETHER)
             self.entries = np.empty((len(self.multiplicity), self.offsets.shape[1]), np.uint32)
         frontier = self.chunk.frontier
         nodes = frontier.starts[start : stop + 1], frontier.seating, frontier.ways
         outputs = self.sums, self.multiplicity, self.entries
         count = finish_paths(*nodes, self.chunk.endings, bases.astype(np.uint32), self.offsets, *outputs)
-        padded = count + -count % TOGETHER
+        padded = count + -count % TOGETHER + TOGETHER
         self.multiplicity[count:padded], self.entries[count:padded] = 0, self.entries[0]
         return self.multiplicity[:padded], self.entries[:padded]
 

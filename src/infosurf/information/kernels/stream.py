@@ -1,8 +1,9 @@
 """The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for packs of designs.
 
 It is generated for the shape of each criterion, and kept in numba's cache. Designs are the vector
-lanes, so that a class costs plain loads and no gathers. Several classes go through together, because
-one logarithm's chain of instructions is too long to keep the processor busy.
+lanes, so that a class costs plain loads and no gathers. One logarithm's chain of instructions is too
+long to keep the processor busy, so several classes go through together, and each turn of the loop
+begins their logarithms and finishes those of the turn before.
 """
 
 import json
@@ -21,7 +22,7 @@ from infosurf.information.kernels import vectors as v
 from infosurf.study.axes import Floats
 
 TOGETHER = 4
-"""The number of classes must be a multiple of this."""
+"""Classes come in multiples of this, and end with this many of multiplicity 0."""
 
 Place = tuple[int, int]
 
@@ -96,10 +97,21 @@ def _emit_loop(
     share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
     sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
 
+    before = b.block
     with cgutils.for_range_slice(b, v.WORD(0), many.nitems, v.WORD(TOGETHER)) as (start, _):
-        classes = [b.add(start, v.WORD(i)) for i in range(TOGETHER)]
+        behind = b.select(b.icmp_signed("==", start, v.WORD(0)), many.nitems, start)
+        early = [b.add(start, v.WORD(i)) for i in range(TOGETHER)]
+        late = [b.add(behind, v.WORD(i - TOGETHER)) for i in range(TOGETHER)]
 
-        def value(place: Place) -> Any:
+        def pause(new: Any) -> Any:
+            cell = cgutils.alloca_once(b, wide)
+            with b.goto_block(before):
+                b.store(wide([0.0] * width), cell)
+            old = b.load(cell)
+            b.store(new, cell)
+            return old
+
+        def value(place: Place, classes: list[Any] = late) -> Any:
             family, slot = place
             parts = []
             for at in classes:
@@ -111,14 +123,14 @@ def _emit_loop(
         def logarithm(kind: str, places: tuple[Place, ...]) -> Any:
             if kind == "stored":
                 return value(places[0])
-            mixed = b.fmul(next(share), value(places[0]))
+            mixed = b.fmul(next(share), value(places[0], early))
             for place in places[1:]:
-                mixed = v.emit_fma(b, next(share), value(place), mixed)
-            return v.emit_log2(b, mixed)
+                mixed = v.emit_fma(b, next(share), value(place, early), mixed)
+            return v.emit_log2(b, mixed, pause)
 
         logs = [logarithm(*log) for log in formula.logs]
         weight = b.fmul(
-            join([v.emit_splat(b, scalar(many, at), v.LANES) for at in classes]), value(formula.nature)
+            join([v.emit_splat(b, scalar(many, at), v.LANES) for at in late]), value(formula.nature)
         )
         for (place, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
             mass = b.fmul(weight, value(place))
