@@ -28,6 +28,14 @@ _HOMES = {
     "load_surface": "surface.dataset",
     "summarise": "surface.summary",
     "plot_surface": "surface.picture",
+    "search": "searching.search",
+    "compare": "comparing.compare",
+    "fit": "fitting.fit",
+    "simulate": "fitting.simulate",
+    "power": "fitting.power",
+    "AdaptiveExperiment": "adaptive.experiment",
+    "adapt": "adaptive.adapt",
+    "init": "starter",
 }
 
 __all__ = ["InfosurfError", "InputError", "ModelError", "RunError", "__version__", *_HOMES]

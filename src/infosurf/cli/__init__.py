@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import typer
 
-from infosurf.cli import surface
+from infosurf.cli import adaptive, fitting, searching, starter, surface
 from infosurf.errors import InfosurfError, InputError
 from infosurf.version import __version__
 
@@ -18,7 +18,13 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
-COMMANDS: list[Callable[..., None]] = [surface.grid, surface.plan, surface.status, surface.reduce]
+COMMANDS: list[Callable[..., None]] = [
+    starter.init,
+    *(surface.grid, surface.plan, surface.status, surface.reduce),
+    *(searching.search, searching.compare),
+    *(fitting.fit, fitting.simulate, fitting.power),
+    adaptive.adapt,
+]
 
 for command in COMMANDS:
     app.command()(command)

@@ -9,6 +9,10 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 TEMPORARY_SUFFIX = ".partial"
 
@@ -33,6 +37,10 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
     write_atomically(path, text.getvalue())
+
+
+def write_frame(path: Path, frame: "DataFrame") -> None:
+    write_csv(path, list(frame.columns), frame.itertuples(index=False))
 
 
 def _inert(cell: object) -> object:

@@ -25,6 +25,7 @@ from infosurf.study.axes import Design, Grid, parse_axis, parse_number
 from infosurf.study.criteria import Divergence, divergences
 from infosurf.study.game import SIZES, Game
 from infosurf.study.model import Model
+from infosurf.study.prior import Prior
 from infosurf.study.table import Table
 
 MAX_DESIGNS = 1_000_000
@@ -76,6 +77,7 @@ class Job:
             self.named = self._named(keys.get("named", {}))
         with located("[search]"):
             self.search = SearchSettings.parse(keys.get("search"))
+            self.candidates = self._candidates(self.search.candidates)
         with located("[data]"):
             self.data = DataSettings.parse(keys.get("data"))
         with located("[money]"):
@@ -120,6 +122,29 @@ class Job:
         job._keys = self._keys | {"information": job.information, "model_priors": job.model_priors}
         return job
 
+    def with_designs(self, designs: Grid) -> "Job":
+        """This job on other values of the same design axes."""
+        job = copy.copy(self)
+        job.designs = designs
+        job._keys = {k: v for k, v in self._keys.items() if k not in designs.axes} | {"design": designs.axes}
+        return job
+
+    def with_priors(self, priors: Sequence[Prior]) -> "Job":
+        """This job with another prior for each model."""
+        job = copy.copy(self)
+        job.priors = tuple(priors)
+        job._keys = self._keys | {"parameters": self.shared_axes() | job.resolved()["parameters"]}
+        return job
+
+    def shared_axes(self) -> dict[str, Any]:
+        """The axes of `[parameters]` that hold for any model, as plain data."""
+        given = self._keys.get("parameters") or {}
+        own = [name.casefold() for name in self.names]
+        axes = {name: parse_axis(axis) for name, axis in given.items() if name.casefold() not in own}
+        return {
+            name: {"values": a.values.tolist(), "weights": a.weights.tolist()} for name, a in axes.items()
+        }
+
     def replace(self, **keys: Any) -> "Job":
         """A new job in which whole keys are replaced."""
         return Job(folder=self.folder, **(self._keys | keys))
@@ -137,7 +162,7 @@ class Job:
             "information": self.information.model_dump(exclude_none=True),
             "blocks": self.blocks,
             "named": self.named,
-            **{key: table.model_dump(exclude_unset=True) for key, table in optional.items() if table},
+            **{key: table.plain() for key, table in optional.items() if table},
         }
 
     def _game(self, given: Any, code: UserCode) -> Game:
@@ -208,6 +233,15 @@ class Job:
                 "`infosurf search` can look between them, by monte_carlo."
             )
         return Grid(axes), fixed
+
+    def _candidates(self, given: Mapping[str, Any]) -> Grid:
+        axes = dict(self.designs.axes)
+        for name, axis in match_keys(given, axes, "design axis").items():
+            with located(f"candidates: {name}"):
+                axes[name] = parse_axis(axis, self.game.quantities[name], weighted=False).sorted().values
+        if math.prod(map(len, axes.values())) > MAX_DESIGNS:
+            raise InputError(f"candidates: there are over {MAX_DESIGNS:,}. Use fewer points.")
+        return Grid(axes)
 
     def _information(self, given: Any) -> InformationSettings:
         settings = InformationSettings.parse(given)

@@ -2,7 +2,12 @@
 
 import io
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from infosurf.study.axes import Floats
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 """Okabe and Ito's colours, which stay distinct under colour blindness."""
@@ -22,3 +27,21 @@ def png(figure: Figure, dpi: int = 130) -> bytes:
 def plain(text: str) -> str:
     """Users' text for a label: a dollar sign must not start mathematics."""
     return text.replace("$", r"\$")
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def staircase(x: ArrayLike, y: ArrayLike, at: Floats) -> Floats:
+    """The last y whose x is at most each of `at`; NaN before the first."""
+    return np.append(np.nan, y)[np.searchsorted(x, at, side="right")]
+
+
+def band(axes: Axes, x: Floats, curves: Floats, shade: str, label: str) -> None:
+    """The median of some curves with their middle 80%, wherever all of them have a value."""
+    low, middle, high = (
+        np.quantile(curves, [0.1, 0.5, 0.9], axis=0) if len(curves) else np.full((3, len(x)), np.nan)
+    )
+    axes.fill_between(x, low, high, color=shade, alpha=0.18, linewidth=0)
+    axes.plot(x, middle, color=shade, label=label)

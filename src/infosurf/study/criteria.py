@@ -52,3 +52,8 @@ def divergences(criterion: str, reference: int, model_priors: Sequence[float]) -
 def weighted_sum(terms: Sequence[Divergence], totals: Floats) -> Floats:
     """The criterion from its terms' unweighted totals, which lie along the last axis."""
     return (totals * [term.weight for term in terms]).sum(axis=-1)
+
+
+def p_log_p(p: Floats) -> Floats:
+    """p log p, which is 0 at p = 0. The mutual criterion is Σ w p_log_p(l) - p_log_p(Σ w l), summed over x."""
+    return p * np.log(np.maximum(p, 1e-300))

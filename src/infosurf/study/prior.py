@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infosurf.errors import InputError
 from infosurf.study.axes import Axis, Design, Floats, Grid, describe
@@ -58,6 +59,11 @@ class Prior:
     def marginal(self, name: str) -> Floats:
         """The weight of each value of one parameter."""
         return self.weights.sum(axis=tuple(i for i, other in enumerate(self.grid.axes) if other != name))
+
+    def draw(self, rng: np.random.Generator, count: int) -> NDArray[np.int64]:
+        """Flat places in the grid."""
+        bounds = self.weights.cumsum()
+        return np.searchsorted(bounds, rng.random(count) * bounds[-1], side="right")
 
     def piece(self, cuts: Mapping[str, tuple[int, int]]) -> "Prior":
         """Keep the weights of piece k of n along each named axis, and zero the others.

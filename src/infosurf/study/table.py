@@ -3,9 +3,8 @@
 Exact sums, simulation, Monte Carlo and fitting all read a `Table`, and none of them calls a model.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -14,11 +13,12 @@ from infosurf.errors import ModelError
 from infosurf.study.axes import Design, Floats, Grid, describe
 from infosurf.study.game import SIZES, Game, Ints, Match
 from infosurf.study.model import Model
+from infosurf.study.posterior import log_of, normalise
 from infosurf.study.prior import Prior, check_size
+from infosurf.study.probabilities import as_rows
 
 CACHE_BYTES = 96 << 20
 _ENTRY_BYTES = 500  # What Python spends on a cache entry beside its numbers.
-_SLACK = 1e-9
 
 
 class Table:
@@ -56,32 +56,37 @@ class Table:
         """The weights on `grid` that follow from another prior on the same axes."""
         if self._given_spread is None:
             return prior.weights.ravel()
-        shared, on_grid, given = self._subscripts()
+        shared = list(range(prior.weights.ndim))
+        kept = [axis for axis in shared if self._keeps_spread or axis != self._spread_axis]
+        given, on_grid = [self._spread_axis, len(shared)], [*kept, len(shared)]
         return np.einsum(prior.weights, shared, self._given_spread, given, on_grid).ravel()
 
-    def over_prior(self, likelihood: Floats) -> Floats:
-        """Average a flat likelihood over the session's own draw, giving it the prior's shape."""
-        likelihood = likelihood.reshape(self.grid.shape)
-        if self._given_spread is None:
-            return likelihood
-        shared, on_grid, given = self._subscripts()
-        return np.einsum(likelihood, on_grid, self._given_spread, given, shared)
+    def log_over_prior(self, logs: Floats) -> Floats:
+        """Average likelihoods over a session's own draw: from logs of shape (..., points) to the prior's."""
+        lead, given = logs.shape[:-1], self._given_spread
+        logs = logs.reshape(*lead, *self.grid.shape)
+        if given is None:
+            return logs
+        spread_axis = len(lead) + self._spread_axis
+        top = logs.max(axis=-1, keepdims=True).clip(min=-1e300)
+        if not self._keeps_spread and ((logs > top - 600) | (top == -1e300)).all():  # Nothing can underflow.
+            return np.moveaxis(log_of(np.exp(logs - top) @ given.T) + top, -1, spread_axis)
+        by_spread = np.moveaxis(logs, spread_axis, -2) if self._keeps_spread else logs[..., None, :]
+        return np.moveaxis(normalise(by_spread + log_of(given))[0], -1, spread_axis)
 
-    def draw(self, rng: np.random.Generator, studies: int, sessions: int = 1) -> Ints:
-        """Points of `grid`, shape (studies, sessions). A study's sessions share all but what they perceive."""
-        drawn = _draw(self.prior.weights.ravel(), rng.random(studies))[:, None]
+    def draw(self, rng: np.random.Generator, sessions: int) -> Ints:
+        """A point of `grid` from the prior, for each of some unrelated sessions."""
+        return self.draw_given(rng, self.prior.draw(rng, sessions), 1)[:, 0]
+
+    def draw_given(self, rng: np.random.Generator, shared: Ints, sessions: int) -> Ints:
+        """Points of `grid`, shape (studies, sessions), for studies at the prior's points `shared`."""
         if self._given_spread is None:
-            return drawn.repeat(sessions, axis=1)
-        places = list(np.unravel_index(drawn, self.prior.weights.shape))
+            return shared[:, None].repeat(sessions, axis=1)
+        places = list(np.unravel_index(shared[:, None], self.prior.weights.shape))
         spreads = places[self._spread_axis] if self._keeps_spread else places.pop(self._spread_axis)
         bounds = self._given_spread.cumsum(axis=1)[spreads]
-        perceived = (rng.random((studies, sessions, 1)) * bounds[..., -1:] >= bounds).sum(axis=-1)
+        perceived = (rng.random((len(shared), sessions, 1)) * bounds[..., -1:] >= bounds).sum(axis=-1)
         return np.ravel_multi_index([*places, perceived], self.grid.shape)
-
-    def _subscripts(self) -> tuple[list[int], list[int], list[int]]:
-        shared = list(range(self.prior.weights.ndim))
-        kept = [axis for axis in shared if self._keeps_spread or axis != self._spread_axis]
-        return shared, [*kept, len(shared)], [self._spread_axis, len(shared)]
 
     @cached_property
     def matches(self) -> tuple[list[Match], list[Match]]:
@@ -142,38 +147,13 @@ class Table:
                 f"{self._place}{spans}: it raised {error!r} for {context}. "
                 "Parameters arrive as NumPy arrays, so test them with np.where, not `if`."
             ) from error
-        rows = self._arrange(answer, side.actions, context)
-        total = rows.sum(axis=0)
-        lowest = rows.min()
-        if not (lowest >= -_SLACK and total.min() >= 1 - _SLACK and total.max() <= 1 + _SLACK):
-            point = int(np.argmin((rows.min(axis=0) >= -_SLACK) & (np.abs(total - 1) <= _SLACK)))
-            given = dict(zip(side.actions, rows[:, point].tolist(), strict=True))
-            raise ModelError(
-                f"{self._place}, {describe(self.grid[point]) or 'no parameters'}: it gave {given} for "
-                f"{context}. Probabilities must be numbers from 0 to 1 that sum to 1."
-            )
-        return rows.clip(min=0) if lowest < 0 else rows
-
-    def _arrange(self, answer: Any, actions: Sequence[str], context: Mapping[str, Any]) -> Floats:
-        if not isinstance(answer, Mapping) or answer.keys() - actions or len(answer) < len(actions) - 1:
-            found = f"the keys {list(answer)}" if isinstance(answer, Mapping) else type(answer).__name__
-            raise ModelError(
-                f"{self._place}: it returned {found} for {context}. Return a dict from action to "
-                f"probability, for all of {list(actions)} or all but one."
-            )
-        rows = np.zeros((len(actions), *self.grid.shape))
         try:
-            for action, chance in answer.items():
-                rows[actions.index(action)] = chance
-        except (TypeError, ValueError) as error:
-            raise ModelError(
-                f"{self._place}: for {context} its probabilities do not fit the parameter grid "
-                f"{dict(zip(self.grid.axes, self.grid.shape, strict=True))}: {error}."
-            ) from error
-        for position, action in enumerate(actions):
-            if action not in answer:
-                rows[position] = 1 - rows.sum(axis=0)
-        return rows.reshape(len(actions), -1)
+            return as_rows(answer, side.actions, self.grid.shape, self._point)
+        except ModelError as error:
+            raise ModelError(f"{self._place}, for {context}: {error}") from error
+
+    def _point(self, point: int) -> str:
+        return describe(self.grid[point]) or "its only point"
 
     @property
     def _place(self) -> str:
@@ -184,11 +164,6 @@ def factorize(keys: Ints) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, in linear time for small non-negative keys."""
     present = np.bincount(keys.ravel()) > 0
     return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
-
-
-def _draw(weights: Floats, luck: Floats) -> Ints:
-    bounds = weights.cumsum()
-    return np.searchsorted(bounds, luck * bounds[-1], side="right")
 
 
 def read_only(array: Floats) -> Floats:

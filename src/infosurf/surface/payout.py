@@ -33,7 +33,7 @@ def _payouts(job: Job, money: MoneySettings, designs: Sequence[Design]) -> Float
         for table, weight in zip(job.tables(design), job.model_priors, strict=True):
             rng = random_stream(job.information.seed, design, "payout", table.model.name)
             both = np.array([match.payoff + match.partner_payoff for match in table.matches[0]])
-            points = both[simulate(table, table.draw(rng, sessions)[:, 0], rng)].sum(axis=(1, 2))
+            points = both[simulate(table, table.draw(rng, sessions), rng)].sum(axis=(1, 2))
             mean += weight * points.mean()
             variance += weight**2 * points.var(ddof=1) / sessions
         fees = 2 * design["pairs"] * money.show_up_fee

@@ -13,6 +13,7 @@ from infosurf.surface.dataset import grid_of, note, ranking
 from infosurf.surface.summary import title
 
 STAR = {"marker": "*", "markersize": 15, "color": "white", "markeredgecolor": "black"}
+DOTS = {"marker": "o", "markersize": 4, "color": "black", "markeredgecolor": "white", "markeredgewidth": 0.5}
 RING = {"marker": "o", "markersize": 8, "color": "white", "markeredgecolor": "black"}
 
 

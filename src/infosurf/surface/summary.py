@@ -27,12 +27,20 @@ def title(surface: xr.Dataset) -> str:
 
 
 def _lines(surface: xr.Dataset) -> Iterator[str]:
-    unit, order = surface["information"].units, ranking(surface["information"])
+    order = ranking(surface["information"])
     yield f"Information ({title(surface)}) at {len(order):,} designs"
     yield f"Best design: {_entry(surface, order[0])}"
     if len(order) > 1:
         yield "Runners-up:"
         yield from (f"  {_entry(surface, at)}" for at in order[1 : 1 + _RUNNERS_UP])
+    yield from cautions(surface)
+    if "payout" in surface:
+        yield from _money(surface)
+
+
+def cautions(surface: xr.Dataset) -> Iterator[str]:
+    """Lines on infinite values, knife edges and bias."""
+    unit = surface["information"].units
     if infinite := int(np.isinf(surface["information"]).sum()):
         yield (
             f"Information is infinite at {infinite:,} designs: a model can produce data to which its rivals "
@@ -47,8 +55,6 @@ def _lines(surface: xr.Dataset) -> Iterator[str]:
             yield "All the leading designs sit on edges too."
     if surface.attrs["method"] == "histogram":
         yield "The histogram estimator is biased, badly so beyond one pair. Choose designs by monte_carlo."
-    if "payout" in surface:
-        yield from _money(surface)
 
 
 def _money(surface: xr.Dataset) -> Iterator[str]:

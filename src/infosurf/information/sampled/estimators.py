@@ -43,7 +43,7 @@ def monte_carlo(
         for size in batches(design, samples - done):
             for t, (term, rng) in enumerate(zip(terms, streams, strict=True)):
                 truth = tables[term.model]
-                datasets = simulate(truth, truth.draw(rng, size)[:, 0], rng)
+                datasets = simulate(truth, truth.draw(rng, size), rng)
                 logs = np.zeros((len(tables), size))
                 for m, table in enumerate(tables):
                     if m == term.model or term.against[m]:
@@ -70,7 +70,7 @@ def histogram(tables: Sequence[Table], terms: Sequence[Divergence], samples: int
     for table in tables:
         rng = random_stream(seed, design, table.model.name)
         for size in batches(design, samples):
-            digests.append(simulate(table, table.draw(rng, size)[:, 0], rng).reshape(size, -1) @ mixers)
+            digests.append(simulate(table, table.draw(rng, size), rng).reshape(size, -1) @ mixers)
     seen, which = distinct(np.vstack(digests))
     counts = np.stack([np.bincount(own, minlength=len(seen)) for own in which.reshape(len(tables), -1)])
     likelihoods = (counts + _UNSEEN) / samples

@@ -1,5 +1,6 @@
 """What all tables of a job file share: strict keys, any letter case, and plain messages."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self, get_args, get_origin
 
@@ -31,6 +32,15 @@ class Settings(BaseModel):
             first = error.errors()[0]
             found = "" if first["type"] == "missing" else f", not {first['input']!r}"
             raise InputError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}{found}.") from error
+
+    def plain(self) -> dict[str, Any]:
+        """The keys that were given, as data that JSON and TOML can hold."""
+        given = {key: value for key, value in self if key in self.model_fields_set and value is not None}
+        return json.loads(json.dumps(given, default=_listed))
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
 def match_keys(given: Any, known: Iterable[str], kind: str) -> dict[str, Any]:

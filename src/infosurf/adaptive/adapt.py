@@ -1,0 +1,101 @@
+"""`adapt`: seeded simulations of the strategies on a participant whose truth is known."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from infosurf.adaptive import figures
+from infosurf.adaptive.experiment import AdaptiveExperiment
+from infosurf.adaptive.job import AdaptiveJob
+from infosurf.execution.progress import Progress
+from infosurf.files.results import ResultsFolder, Where
+from infosurf.reporting.pages import publish, report_files
+from infosurf.study.axes import describe
+
+TABLES = ("strategies", "runs", "trials")
+
+
+def adapt(job: Where, out: Where | None = None, *, progress: bool = False) -> dict[str, pd.DataFrame]:
+    """Simulate each strategy, and return the tables by name. With `out`, also write them and a report."""
+    loaded = AdaptiveJob(job)
+    if folder := out and ResultsFolder(out, "adapt"):
+        folder.claim(loaded.identity, report_files(TABLES))
+    tasks = list(itertools.product(loaded.strategies, range(loaded.simulation.runs)))
+    trials, runs = [], []
+    with Progress("runs" if progress else None, len(tasks)) as bar:
+        for strategy, run in tasks:
+            experiment, own = simulate_run(loaded, strategy, run)
+            trials.append(own)
+            ending = {
+                "trials": len(experiment.trials),
+                "cost": experiment.spent,
+                "entropy": experiment.entropy(),
+            }
+            truth = {"true_model_probability": experiment.model_probabilities()[loaded.true_model]}
+            several = len(experiment.hypotheses.models) > 1
+            runs.append(
+                {"strategy": strategy, "run": run, **ending, "stopped_by": experiment.finished}
+                | (truth if several else {})
+            )
+            bar.update(1)
+    tables = {"runs": pd.DataFrame(runs), "trials": pd.concat(trials, ignore_index=True)}
+    tables["strategies"] = _summary(tables["runs"])
+    if folder:
+        first = tables["runs"].query("strategy == @loaded.strategies[0]").sort_values("cost")
+        typical = simulate_run(loaded, loaded.strategies[0], int(first["run"].iloc[len(first) // 2]))[0]
+        pictures = {"beliefs": figures.beliefs(loaded, typical), "gains": figures.gains(tables["trials"])}
+        publish(
+            folder.path, "adapt.html", tables, pictures, job=loaded, truth=describe(loaded.true_parameters)
+        )
+    return tables
+
+
+def simulate_run(job: AdaptiveJob, strategy: str, run: int) -> tuple[AdaptiveExperiment, pd.DataFrame]:
+    """One participant to the end. Runs with the same number share their luck across strategies."""
+    rng = np.random.default_rng([job.simulation.seed, run])
+    experiment = job.experiment.fresh(strategy=strategy, seed=int(rng.integers(2**32)))
+    bounds, responses, before = (
+        job.true_chances.cumsum(axis=0)[:-1].T,
+        experiment.hypotheses.responses,
+        experiment.entropy(),
+    )
+    rows = []
+    while not experiment.finished:
+        design = experiment.next_design()
+        response = responses[
+            int(np.searchsorted(bounds[experiment.designs.place(design)], rng.random(), side="right"))
+        ]
+        experiment.observe(design, response)
+        rows.append(
+            (
+                strategy,
+                run,
+                len(rows) + 1,
+                *design.values(),
+                response,
+                experiment.spent,
+                before - experiment.entropy(),
+            )
+        )
+    columns = [
+        "strategy",
+        "run",
+        "trial",
+        *experiment.designs.grid.axes,
+        "response",
+        "spent",
+        "information_gained",
+    ]
+    return experiment, pd.DataFrame(rows, columns=columns)
+
+
+def _summary(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.groupby("strategy", sort=False, as_index=False).agg(
+        median_cost=("cost", "median"),
+        lower_quartile_cost=("cost", lambda cost: cost.quantile(0.25)),
+        upper_quartile_cost=("cost", lambda cost: cost.quantile(0.75)),
+        median_trials=("trials", "median"),
+        median_final_entropy=("entropy", "median"),
+        runs_reaching_the_entropy=("stopped_by", lambda reason: int((reason == "entropy").sum())),
+    )

@@ -1,0 +1,98 @@
+"""A posterior over hypotheses, and what each design is expected to teach."""
+
+import numpy as np
+
+from infosurf.adaptive.hypotheses import Hypotheses
+from infosurf.study.axes import Floats
+from infosurf.study.criteria import p_log_p
+from infosurf.study.posterior import log_of, normalise
+
+_NEGLIGIBLE = 1e-17
+"""Hypotheses that together weigh less than this cannot change a sum of doubles."""
+_WORTH_SKIPPING = 200_000
+
+
+class Belief:
+    """Weights are kept as logarithms, so no hypothesis is ever lost to underflow.
+
+    With `about_models`, information and entropy concern which model is true, not its parameters.
+    """
+
+    def __init__(self, hypotheses: Hypotheses, about_models: bool) -> None:
+        self.hypotheses, self.about_models = hypotheses, about_models
+        self.weights = hypotheses.weights
+        self._logs = log_of(self.weights)
+        self._shortlist: tuple[np.ndarray, Floats] | None = None
+
+    def after(self, design: int, response: int, times: int = 1) -> tuple[Floats, Floats] | None:
+        """What `adopt` takes, or None if no hypothesis allows the response. Nothing is changed."""
+        logs = log_of(self.hypotheses.likelihood(design, response))
+        if times > 1:
+            logs *= times
+        logs += self._logs
+        top = logs[logs.argmax()]
+        if top == -np.inf:
+            return None
+        logs -= top
+        weights = np.exp(np.maximum(logs, -600))  # Subnormal numbers would slow every product.
+        weights[logs < -600] = 0
+        weights /= weights.sum()
+        return logs, weights
+
+    def adopt(self, update: tuple[Floats, Floats]) -> None:
+        self._logs, self.weights = update
+
+    def model_weights(self) -> Floats:
+        return np.add.reduceat(self.weights, self.hypotheses.starts[:-1])
+
+    def given_model(self, model: int) -> Floats:
+        """The weights of one model's points, scaled to sum to 1, however improbable the model is."""
+        return normalise(self._logs[slice(*self.hypotheses.starts[model : model + 2])])[1]
+
+    def entropy(self) -> float:
+        return float(-p_log_p(self.model_weights() if self.about_models else self.weights).sum())
+
+    def forecast(self, by_response: bool = False) -> tuple[Floats, Floats]:
+        """P(response | design), of shape (responses, designs), and the expected gain at each design.
+
+        `by_response` leaves the gain as P(y | d) × KL(posterior after y ‖ now), for each response y.
+        """
+        table = self.hypotheses.table
+        if self.about_models:
+            weights, ends = self.model_weights(), self.hypotheses.starts
+            live = [(w, slice(*ends[m : m + 2])) for m, w in enumerate(weights) if w > 0]
+            own = np.array(
+                [self._complete(table[:-1, :, part] @ (self.weights[part] / w)) for w, part in live]
+            )
+            chances, expected = (np.tensordot(weights[weights > 0], x, 1) for x in (own, p_log_p(own)))
+        elif by_response:
+            chances, expected = (
+                self._complete(table[:-1] @ self.weights),
+                self.hypotheses.p_log_p @ self.weights,
+            )
+        else:
+            sums = self._times_weights().reshape(len(table), -1)
+            chances = self._complete(sums[:-1])
+            return chances, np.maximum(sums[-1] - p_log_p(chances).sum(axis=0), 0)
+        gains = np.maximum(expected - p_log_p(chances), 0)
+        return chances, gains if by_response else gains.sum(axis=0)
+
+    def _complete(self, lines: Floats) -> Floats:
+        return np.concatenate([1 - lines, lines]) if self.hypotheses.implied else lines
+
+    def _times_weights(self) -> Floats:
+        """table @ weights. Reading the table takes all the time, so skip what has become negligible."""
+        table = self.hypotheses.table.reshape(-1, len(self.weights))
+        if table.size < _WORTH_SKIPPING:
+            return table @ self.weights
+        matters = self.weights > _NEGLIGIBLE / len(self.weights)
+        count, held = np.count_nonzero(matters), self._shortlist
+        if held and np.count_nonzero(matters[held[0]]) < count:
+            held = None
+        # A new shortlist takes in a wide margin, so that it lasts for many trials.
+        if 3 * count < (len(held[0]) if held else len(matters)):
+            listed = np.flatnonzero(self.weights > 1e-8 * _NEGLIGIBLE / len(self.weights))
+            if 2 * len(listed) < (len(held[0]) if held else len(matters)):
+                held = listed, table.take(listed, axis=1)
+        self._shortlist = held
+        return held[1] @ self.weights[held[0]] if held else table @ self.weights

@@ -1,0 +1,332 @@
+"""An adaptive experiment: choose a design, observe a response, update, and go on."""
+
+import copy
+import json
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from infosurf.adaptive.belief import Belief
+from infosurf.adaptive.hypotheses import Function, Hypotheses
+from infosurf.adaptive.journal import Journal
+from infosurf.adaptive.setup import Designs, Options, Stop
+from infosurf.errors import InputError, located, match_name
+from infosurf.files.results import Where, differences
+from infosurf.study.axes import Floats, describe, parse_number
+from infosurf.study.posterior import summary
+from infosurf.study.prior import Prior
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+FORMAT = 1
+
+
+class Trial(NamedTuple):
+    """Places in the grid of designs and in the responses."""
+
+    design: int
+    response: int
+    cost: float
+
+
+class AdaptiveExperiment:
+    """docs/adaptive.md describes every argument.
+
+    `model` is a NumPy function of named design and parameter arrays. It returns P(response = 1), or a
+    dict from each of `responses` to its probability. Several, in a list or by name, compete.
+
+    >>> def model(stimulus, threshold):
+    ...     return 1 / (1 + np.exp(threshold - stimulus))
+    >>> experiment = AdaptiveExperiment(model, {"stimulus": [-2, 0, 2]}, {"threshold": [-1, 1]})
+    >>> design = experiment.next_design()
+    >>> design
+    {'stimulus': 0.0}
+    >>> experiment.observe(design, 1)
+    >>> round(experiment.posterior_mean()["threshold"], 3)
+    -0.462
+    """
+
+    def __init__(
+        self,
+        model: Function | Sequence[Function] | Mapping[str, Function],
+        designs: Mapping[str, Any],
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        responses: Sequence[Hashable] = (0, 1),
+        prior: Any = None,
+        model_priors: Any = None,
+        learn: str | None = None,
+        cost: Function | float | None = None,
+        strategy: str | None = None,
+        allowed: Function | None = None,
+        repeats: bool = True,
+        stop: Mapping[str, float] | None = None,
+        seed: int = 0,
+        journal: Where | None = None,
+    ) -> None:
+        self.designs = Designs(designs)
+        with located("stop"):
+            self.stop = Stop.parse(stop)
+        self.costs = self.designs.costs(cost, tuple(responses))
+        self._allowed = self.designs.evaluate(allowed or (lambda: True), "allowed") != 0
+        if not self._allowed.any():
+            raise InputError("allowed: it rules out every design.")
+        self.hypotheses = Hypotheses(
+            model, self.designs.grid, parameters or {}, responses, prior, model_priors
+        )
+        several = len(self.hypotheses.models) > 1
+        learn = learn or ("model" if several else "parameters")
+        strategy = strategy or ("information" if cost is None else "information_per_cost")
+        self.options = Options.parse({"learn": learn, "strategy": strategy, "repeats": repeats, "seed": seed})
+        if self.options.learn == "model" and not several:
+            raise InputError('learn = "model" needs several models.')
+        self._responses = {response: at for at, response in enumerate(self.hypotheses.responses)}
+        self._dearest = self.costs.max(axis=0)
+        self._header = {"format": FORMAT, "setup": self._described()}
+        self._begin(None, journal)
+
+    def fresh(
+        self, *, state: str | None = None, journal: Where | None = None, **options: Any
+    ) -> "AdaptiveExperiment":
+        """Another participant's experiment, which shares this one's tables and so costs almost nothing.
+
+        It begins from a saved `state`, or else keeps its trials in a `journal` file, and goes on from
+        those already there. `options` may change `strategy`, `repeats`, `learn` and `seed`.
+        """
+        other = copy.copy(self)
+        if options:
+            other.options = Options.parse(self.options.model_dump() | options)
+        other._begin(state, journal)
+        return other
+
+    def information(self) -> Floats:
+        """The expected gain of each design, in nats. The last axis varies fastest."""
+        self._catch_up()
+        return self.belief.forecast()[1]
+
+    def scores(self) -> Floats:
+        """What the strategy maximises, for each design."""
+        self._catch_up()
+        strategy = self.options.strategy
+        if strategy == "random":
+            return np.random.default_rng([self.options.seed, len(self.trials)]).random(len(self._open))
+        chances, gains = self.belief.forecast(by_response=strategy == "expected_ratio")
+        if strategy == "expected_ratio":
+            return (gains / self.costs).sum(axis=0)
+        return gains if strategy == "information" else gains / (chances * self.costs).sum(axis=0)
+
+    def next_design(self, allowed: Function | None = None) -> dict[str, float]:
+        """The best design that is still open. `allowed` narrows the choice for this trial alone."""
+        if reason := self.finished:
+            raise InputError(f"the experiment is finished ({reason}). Check `finished` before each trial.")
+        open_ = (
+            self._open if allowed is None else self._open & (self.designs.evaluate(allowed, "allowed") != 0)
+        )
+        best = int(np.where(open_, self.scores(), -1).argmax())
+        if not open_[best]:
+            raise InputError("allowed: it rules out every design that is still open.")
+        return self.designs[best]
+
+    def observe(self, design: Mapping[str, Any], response: Hashable, cost: float | None = None) -> None:
+        """Learn from a trial, at what it really cost if that differs. If it is refused, nothing changes."""
+        self._catch_up()
+        place = self.designs.place(design)
+        answer = self._responses.get(response) if isinstance(response, Hashable) else None
+        if answer is None:
+            raise InputError(f"unknown response {response!r}. Give one of {list(self._responses)}.")
+        paid = float(self.costs[answer, place]) if cost is None else parse_number(cost)
+        if paid <= 0:
+            raise InputError(f"a cost of {paid:g} is not allowed. Give one above 0.")
+        trial = Trial(place, answer, paid)
+        update = self._update(trial)
+        if self._journal:
+            self._journal.append(self._record(len(self.trials), trial))
+            self._catch_up()
+        else:
+            self.belief.adopt(update)
+            self._count(trial)
+
+    @property
+    def finished(self) -> str | None:
+        """None while trials remain; else "trials", "entropy", "budget" or "designs" (none is left)."""
+        self._catch_up()
+        if self.stop.trials and len(self.trials) >= self.stop.trials:
+            return "trials"
+        if self._enough >= 0 and self.belief.entropy() <= self._enough:
+            return "entropy"
+        return self._closed
+
+    def entropy(self) -> float:
+        """Of what is being learnt, in nats."""
+        self._catch_up()
+        return self.belief.entropy()
+
+    def model_probabilities(self) -> dict[str, float]:
+        self._catch_up()
+        return dict(zip(self.hypotheses.models, self.belief.model_weights().tolist(), strict=True))
+
+    def posterior_summary(self, model: str | None = None) -> dict[str, dict[str, float]]:
+        """Each parameter's mean, sd, mode, and the low and high ends of its central 95%."""
+        posterior = self._posterior(model)
+        return {name: summary(posterior, name) for name in posterior.grid.axes}
+
+    def posterior_mean(self, model: str | None = None) -> dict[str, float]:
+        return {name: own["mean"] for name, own in self.posterior_summary(model).items()}
+
+    def posterior_sd(self, model: str | None = None) -> dict[str, float]:
+        return {name: own["sd"] for name, own in self.posterior_summary(model).items()}
+
+    def posterior(self, model: str | None = None) -> "xr.DataArray":
+        """The joint posterior of one model's parameters, given that model."""
+        import xarray as xr
+
+        posterior = self._posterior(model)
+        return xr.DataArray(
+            posterior.weights, coords=dict(posterior.grid.axes), dims=list(posterior.grid.axes)
+        )
+
+    def history(self) -> "pd.DataFrame":
+        """One row a trial: its design, response and cost, and the posterior just after it."""
+        import pandas as pd
+
+        self._catch_up()
+        replay, rows = self.fresh(), []
+        for number, trial in enumerate(self.trials):
+            replay._replay([trial])
+            record = self._record(number, trial)
+            row = {
+                "trial": number + 1,
+                **record["design"],
+                "response": self.hypotheses.responses[trial.response],
+            }
+            row |= {"cost": trial.cost, "spent": replay.spent, "entropy": replay.entropy()}
+            if len(self.hypotheses.models) > 1:
+                row |= {f"p_{name}": value for name, value in replay.model_probabilities().items()}
+            else:
+                row |= {
+                    f"{name}_{k}": own[k]
+                    for name, own in replay.posterior_summary().items()
+                    for k in ("mean", "sd")
+                }
+            rows.append(row)
+        return pd.DataFrame(rows)
+
+    def state(self) -> str:
+        """The trials so far as JSON text, for `fresh(state=...)`."""
+        self._catch_up()
+        return json.dumps([self._header, *(self._record(*each) for each in enumerate(self.trials))])
+
+    def _begin(self, state: str | None, journal: Where | None) -> None:
+        if state and journal:
+            raise InputError("give a state or a journal, not both.")
+        self.belief = Belief(self.hypotheses, self.options.learn == "model")
+        self.trials: list[Trial] = []
+        self.spent, self._open, self._closed = 0.0, self._allowed.copy(), None
+        share = self.stop.entropy_share
+        self._enough = max(
+            -1 if self.stop.entropy is None else self.stop.entropy,
+            share * self.belief.entropy() if share else -1,
+        )
+        self._close_unaffordable()
+        self._journal = Journal(Path(journal)) if journal else None
+        if self._journal and not (records := self._journal.news()):
+            self._journal.append(self._header)
+        elif state or self._journal:
+            with located(journal or "state"):
+                self._load(state or records)
+
+    def _catch_up(self) -> None:
+        """Take in what this or another process has added to the journal."""
+        if self._journal and (records := self._journal.news()):
+            with located(self._journal.path):
+                self._load([self._header, *records])
+
+    def _load(self, saved: str | list[dict[str, Any]]) -> None:
+        try:
+            header, *records = json.loads(saved) if isinstance(saved, str) else saved
+            if header["format"] > FORMAT:
+                raise InputError("it was saved by a newer infosurf. Upgrade.")
+            if changes := differences(header["setup"], self._header["setup"]):
+                raise InputError(f"it belongs to another experiment: {'; '.join(changes[:3])}.")
+            records = [record for record in records if "format" not in record]
+            if any(record["trial"] > number for number, record in enumerate(records, len(self.trials) + 1)):
+                raise InputError("a trial is missing from it. Restore it from a copy.")
+            answers = [*map(str, self.hypotheses.responses)]
+            self._replay(
+                [
+                    Trial(self.designs.place(r["design"]), answers.index(r["response"]), r["cost"])
+                    for r in records
+                ]
+            )
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"it is not a saved experiment ({error!r}).") from error
+
+    def _replay(self, trials: Sequence[Trial]) -> None:
+        for (design, response), times in Counter(trial[:2] for trial in trials).items():
+            self.belief.adopt(self._update(Trial(design, response, 1), times))
+        for trial in trials:
+            self._count(trial)
+
+    def _update(self, trial: Trial, times: int = 1) -> tuple[Floats, Floats]:
+        update = self.belief.after(trial.design, trial.response, times)
+        if update is None:
+            raise InputError(
+                f"response {self.hypotheses.responses[trial.response]!r} at {describe(self.designs[trial.design])} "
+                "is impossible under every remaining hypothesis. Give the model a lapse rate."
+            )
+        return update
+
+    def _count(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self.spent += trial.cost
+        if not self.options.repeats:
+            self._open[trial.design] = False
+            self._closed = None if self._open.any() else self._closed or "designs"
+        self._close_unaffordable()
+
+    def _close_unaffordable(self) -> None:
+        """Offer no design whose dearest response would overrun the budget."""
+        if self.stop.budget and not self._closed:
+            self._open &= self._dearest <= self.stop.budget * (1 + 1e-12) - self.spent
+            self._closed = None if self._open.any() else "budget"
+
+    def _record(self, number: int, trial: Trial) -> dict[str, Any]:
+        response = str(self.hypotheses.responses[trial.response])
+        return {
+            "trial": number + 1,
+            "design": self.designs[trial.design],
+            "response": response,
+            "cost": trial.cost,
+        }
+
+    def _posterior(self, model: str | None) -> Prior:
+        self._catch_up()
+        names = list(self.hypotheses.models)
+        if model is None and len(names) > 1:
+            raise InputError(f"say which model's parameters you want: {', '.join(names)}.")
+        m = names.index(match_name(model or names[0], names, "model"))
+        grid = self.hypotheses.priors[names[m]].grid
+        return Prior(grid, self.belief.given_model(m).reshape(grid.shape))
+
+    def _described(self) -> dict[str, Any]:
+        """What a saved state must agree with. Two averages stand for the priors and the models' code."""
+        own = self.hypotheses
+        probe = own.weights * np.linspace(1, 2, len(own.weights))
+        return {
+            "designs": {name: values.tolist() for name, values in own.designs.axes.items()},
+            "responses": [*map(str, own.responses)],
+            "parameters": {
+                m: {k: [len(v), float(v.sum())] for k, v in p.grid.axes.items()}
+                for m, p in own.priors.items()
+            },
+            "predictions": [
+                float(np.float32(value)) for value in (probe.sum(), (own.table[0] @ probe).mean())
+            ],
+        }

@@ -1,0 +1,72 @@
+"""Ready-made models and costs. Each is a plain function, as a user's own would be."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from infosurf.study.axes import Floats
+
+
+def logistic(x: Floats) -> Floats:
+    """1 / (1 + exp(-x)), without overflow."""
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+
+
+def psychometric(
+    stimulus: Floats, threshold: Floats, slope: Floats, guess_rate: Any = 0.0, lapse_rate: Any = 0.0
+) -> Floats:
+    """The chance of a correct answer."""
+    return guess_rate + (1 - guess_rate - lapse_rate) * logistic(slope * (stimulus - threshold))
+
+
+def offer_acceptance(offer: Floats, median: Floats, slope: Floats) -> Floats:
+    """The chance of accepting: logistic in the logarithm of the offer, and a half at `median`."""
+    return logistic(slope * np.log(offer / median))
+
+
+def monotone_curves(
+    low: float, high: float, count: int, knots: int = 8, seed: int = 0
+) -> Callable[..., Floats]:
+    """A free-form family of rising acceptance curves, whose parameter `curve` runs from 0 to count - 1.
+
+    Each is piecewise linear in the logarithm of the offer, with random steps between `low` and `high`.
+
+    >>> model = monotone_curves(10, 4000, count=500)
+    >>> bool(model(offer=np.array(50), curve=np.array(7)) <= model(offer=np.array(900), curve=np.array(7)))
+    True
+    """
+    heights = np.random.default_rng(seed).dirichlet(np.full(knots + 1, 0.5), count).cumsum(axis=1)[:, :-1]
+
+    def monotone_acceptance(offer: Floats, curve: Floats) -> Floats:
+        place = np.interp(np.log(offer), np.log([low, high]), [0, knots - 1])
+        left, which = np.minimum(place.astype(int), knots - 2), curve.astype(int)
+        return heights[which, left] + (place - left) * (heights[which, left + 1] - heights[which, left])
+
+    return monotone_acceptance
+
+
+def hyperbolic(sooner: Floats, later: Floats, delay: Floats, rate: Floats, sensitivity: Floats) -> Floats:
+    """The chance of waiting `delay` for the `later` amount, rather than taking the `sooner` one now."""
+    return logistic(sensitivity * (later / (1 + rate * delay) - sooner))
+
+
+def exponential(sooner: Floats, later: Floats, delay: Floats, rate: Floats, sensitivity: Floats) -> Floats:
+    """As `hyperbolic`, with exponential discounting."""
+    return logistic(sensitivity * (later * np.exp(-rate * delay) - sooner))
+
+
+def risky_choice(
+    sure: Floats, prize: Floats, chance: Floats, curvature: Floats, sensitivity: Floats
+) -> Floats:
+    """The chance of taking a gamble for `prize` over a `sure` amount, with utility x ** curvature."""
+    return logistic(sensitivity * (prize * chance ** (1 / curvature) - sure))
+
+
+def paid_if_accepted(offer: Floats, response: int, fee: float = 10.0) -> Floats:
+    """A cost: each trial takes a fee, and an accepted offer is paid on top."""
+    return fee + offer * response
+
+
+MODELS = {f.__name__: f for f in (psychometric, offer_acceptance, hyperbolic, exponential, risky_choice)}
+COSTS = {paid_if_accepted.__name__: paid_if_accepted}

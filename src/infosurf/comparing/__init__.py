@@ -1,0 +1,1 @@
+"""Measuring searches and estimators against an exact surface."""

@@ -1,0 +1,104 @@
+"""`compare`: one report that measures the search against the exact surface."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from infosurf.comparing import figures, measures
+from infosurf.comparing.runs import GRIDS, OURS, RANDOM, Recipe, Run, fresh_runs, given_run
+from infosurf.comparing.truth import Truth
+from infosurf.errors import InputError
+from infosurf.execution.pool import open_pool
+from infosurf.files.results import ResultsFolder, Where
+from infosurf.job.job import JobLike
+from infosurf.job.stored import identity
+from infosurf.reporting.pages import publish, report_files
+from infosurf.searching.objective import search_job
+from infosurf.study.axes import describe
+
+TABLES = ("outcomes", "regret", "reconstruction", "estimators", "estimates", "timing", "named")
+
+
+def compare(
+    grid: Where,
+    searches: Sequence[Where] = (),
+    *,
+    out: Where,
+    seeds: int = 10,
+    job: JobLike | None = None,
+    backend: str = "local",
+    workers: int | None = None,
+    site: Where | None = None,
+    progress: bool = False,
+) -> dict[str, pd.DataFrame] | None:
+    """Write `report.html` and its tables to `out`, and return the tables by name.
+
+    `searches` are folders of finished searches; without any, `seeds` fresh ones stand in. The rivals
+    and variants always run at `seeds` seeds. `job` is needed only if the grid's code has moved. The
+    back ends are those of `grid`; MPI ranks other than 0 get None.
+    """
+    with open_pool(out, backend, workers, site, progress) as pool:
+        if pool is None:
+            return None
+        if seeds < 1:
+            raise InputError(f"{seeds} seeds give no search. Ask for at least 1.")
+        truth, folder = Truth(grid, job), ResultsFolder(out, "compare")
+        searched = search_job(truth.job)
+        given = [given_run(path, truth.job) for path in searches]
+        folder.claim(identity(truth.job), report_files(TABLES))
+        main = Recipe(OURS, "monte_carlo", searched.information.samples, searched.search.stop)
+        rivals = [replace(main, algorithm=name, stop="budget") for name in (RANDOM, GRIDS)]
+        sized = [replace(main, samples=samples) for samples in measures.SAMPLE_SIZES]
+        papers = [replace(main, stop="paper"), replace(main, stop="paper", method="histogram")]
+        recipes = list(dict.fromkeys([*([] if given else [main]), *rivals, *sized, *papers]))
+        fresh = fresh_runs(searched, recipes, seeds, pool, folder.store)
+        runs = given + fresh
+        named = [list(design.values()) for design in truth.job.named.values()]
+        truth.extend(np.vstack([*named, *(run.trace.recommended for run in runs)]), pool, folder.store)
+        estimates = measures.estimate_table(truth, pool)
+
+    def numbers(chosen: Sequence[Recipe]) -> list[int]:
+        return [at for at, run in enumerate(runs) if at >= len(given) and run.recipe in chosen]
+
+    ours = list(range(len(given))) or numbers([main])
+    return _report(truth, runs, ours, numbers(rivals), numbers(sized), estimates, folder)
+
+
+def _report(
+    truth: Truth,
+    runs: Sequence[Run],
+    ours: list[int],
+    rivals: list[int],
+    sized: list[int],
+    estimates: pd.DataFrame,
+    folder: ResultsFolder,
+) -> dict[str, pd.DataFrame]:
+    """The three lists hold places in `runs`."""
+    regret, estimators = measures.regret_table(runs, truth), measures.estimator_table(estimates)
+    final = regret.groupby("run").tail(1).set_index("run")
+    fitted = {at: measures.reconstruction(runs[at], truth) for at in ours}
+    fits = [{"run": at, "seed": runs[at].seed} | measures.agreement(fitted[at], truth.values) for at in ours]
+    tables = {
+        "outcomes": measures.outcome_table(regret),
+        "regret": regret,
+        "reconstruction": pd.DataFrame(fits),
+        "estimators": estimators,
+        "estimates": estimates,
+        "timing": measures.timing_table(truth, estimators, final.loc[ours]),
+        "named": measures.named_table(truth),
+    }
+    typical = final.loc[ours].sort_values(["regret", "evaluations"]).index[len(ours) // 2]
+    unit = truth.job.information.unit
+    pictures = {
+        "surfaces": figures.surfaces(truth, runs[typical], fitted[typical]),
+        "regret": figures.regret_curves(regret[regret["run"].isin(ours + rivals)]),
+        "samples": figures.sample_sizes(final.loc[sized]),
+        "estimators": figures.estimators(estimates, unit),
+    }
+    best = describe(truth.job.designs[int(truth.values.argmax())])
+    publish(
+        folder.path, "compare.html", tables, pictures, truth=truth, best=best, unit=unit, ours=final.loc[ours]
+    )
+    return tables

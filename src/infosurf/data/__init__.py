@@ -1,0 +1,1 @@
+"""Reading what labs save into sessions of matches."""

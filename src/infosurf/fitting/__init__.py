@@ -1,0 +1,1 @@
+"""Models against data: evidence and posteriors, and simulated studies that foretell them."""

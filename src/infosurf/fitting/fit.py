@@ -1,0 +1,190 @@
+"""`fit`: which model explains the data, and what the next experiment should assume."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from infosurf.data.sessions import Session, read_sessions
+from infosurf.errors import InputError, located
+from infosurf.files.results import ResultsFolder, Where
+from infosurf.fitting.evidence import Evidence
+from infosurf.fitting.odds import OddsCurve
+from infosurf.job.job import Job, JobLike, load_job
+from infosurf.job.stored import study_identity
+from infosurf.study.axes import Floats, describe
+from infosurf.study.game import NO_CHOICE
+from infosurf.study.posterior import log_of, normalise, summary, update
+from infosurf.study.prior import Prior
+from infosurf.study.table import Table
+
+POOLED = "all sessions"
+TABLES = ("models", "sessions", "parameters", "odds", "left_out")
+_PANELS = 5
+_LEAST_WEIGHT = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The tables that docs/data.md describes, and each model's joint posterior."""
+
+    job: Job
+    models: pd.DataFrame
+    sessions: pd.DataFrame
+    parameters: pd.DataFrame
+    odds: pd.DataFrame
+    left_out: pd.DataFrame
+    posteriors: tuple[Prior, ...]
+
+    @property
+    def winner(self) -> str:
+        return self.job.names[self.models["posterior"].argmax()]
+
+    @property
+    def next_job(self) -> Job:
+        """The job with the posteriors as its priors, and the winner as its reference."""
+        # A model that has lost by more than a double can hold must still count as a rival.
+        weights = self.models["posterior"].clip(lower=_LEAST_WEIGHT)
+        return self.job.with_information(weights.tolist(), reference=self.winner).with_priors(self.posteriors)
+
+    def __str__(self) -> str:
+        table = self.models.sort_values("posterior", ascending=False).to_string(
+            index=False, float_format="{:.6g}".format
+        )
+        gaps = [f"{row.count} {row.what} ({row.why}): {row.treatment}." for row in self.left_out.itertuples()]
+        return "\n".join([table, f"Best model: {self.winner}", *gaps])
+
+
+def fit(job: JobLike, data: Where | Sequence[Where], out: Where | None = None) -> Fit:
+    """Fit the job's models to data files. With `out`, also write the tables, a report and `next.toml`.
+
+    Sessions share the parameters, and each draws its own perceived value.
+    """
+    job = load_job(job)
+    sessions = read_sessions(job, [data] if isinstance(data, str | PathLike) else data)
+    if out is not None:
+        from infosurf.fitting import report
+
+        folder, content = ResultsFolder(out, "fit"), hashlib.sha256(repr(sessions).encode()).hexdigest()[:16]
+        identity = study_identity(job) | {"data_digest": content}
+        folder.check(identity, report.outputs(TABLES))
+    result = fit_sessions(job, sessions)
+    if out is not None:
+        folder.claim(identity, report.outputs(TABLES))
+        report.save(result, {name: getattr(result, name) for name in TABLES}, folder.path)
+    return result
+
+
+def fit_sessions(job: Job, sessions: Sequence[Session]) -> Fit:
+    panels: dict[str, list[Session]] = defaultdict(list)
+    for session in sessions:
+        panels[_design_label(job, session)].append(session)
+    panels = {POOLED: list(sessions)} | (panels if 1 < len(panels) <= _PANELS else {})
+    each, pooled, posteriors, parameters, odds = zip(
+        *(_fit_model(job, m, panels) for m in range(len(job.models))), strict=True
+    )
+    if not np.isfinite(pooled + log_of(job.model_priors)).any():
+        raise InputError(f"{job.source}: every model gives these data probability 0. Let the models tremble.")
+    by_session = pd.DataFrame(
+        {
+            "session": np.repeat([session.name for session in sessions], len(job.names)),
+            "design": np.repeat([_design_label(job, session) for session in sessions], len(job.names)),
+            "matches": np.repeat([len(session.matches) for session in sessions], len(job.names)),
+        }
+    )
+    return Fit(
+        job=job,
+        models=_weighed(job, np.array([pooled])),
+        sessions=by_session.join(_weighed(job, np.array(each).T)),
+        parameters=pd.DataFrame([row for own in parameters for row in own], columns=_PARAMETER_COLUMNS),
+        odds=pd.concat(odds, ignore_index=True),
+        left_out=pd.DataFrame(
+            [(n, *gap) for gap, n in Counter(_gaps(job, sessions)).items()],
+            columns=["count", "what", "why", "treatment"],
+        ),
+        posteriors=posteriors,
+    )
+
+
+_PARAMETER_COLUMNS = ["session", "model", "parameter", "mean", "sd", "mode", "low", "high"]
+
+
+def _fit_model(
+    job: Job, m: int, panels: dict[str, list[Session]]
+) -> tuple[list[float], float, Prior, list[dict], pd.DataFrame]:
+    """Each session's log evidence, the pooled one, the pooled posterior, and lines of two tables."""
+    model, prior, sessions = job.models[m], job.priors[m], panels[POOLED]
+    curves = {label: OddsCurve(own, prior, job.information.seed) for label, own in panels.items()}
+    total, each, parameters = np.zeros(prior.weights.shape), [0.0] * len(sessions), []
+
+    def learn(name: str, log_likelihood: Floats) -> tuple[float, Prior]:
+        log_evidence, posterior = update(prior, log_likelihood)
+        for parameter in prior.grid.axes if np.isfinite(log_evidence) else ():
+            parameters.append(
+                {"session": name, "model": model.name, "parameter": parameter} | summary(posterior, parameter)
+            )
+        return log_evidence, posterior
+
+    alike: dict[tuple[float, ...], list[int]] = defaultdict(list)
+    for at, session in enumerate(sessions):
+        alike[*session.design.values()].append(at)
+    for places in alike.values():  # Sessions of one design share a table.
+        evidence = Evidence(Table(job.game, model, prior, sessions[places[0]].design))
+        for at in places:
+            session = sessions[at]
+            with located(f"session {session.name}"):
+                logs = evidence.log_likelihood(session.matches)
+            total += logs
+            each[at] = learn(session.name, logs)[0]
+            for label in curves.keys() & {POOLED, _design_label(job, session)}:
+                curves[label].add(session, evidence, logs)
+    lines = [
+        pd.DataFrame(
+            {
+                "data": label,
+                "model": model.name,
+                "resample": r,
+                "matches": curve.counts,
+                "log_likelihood": logs,
+            }
+        )
+        for label, curve in curves.items()
+        for r, logs in enumerate(curve.log_evidence())
+    ]
+    return each, *learn(POOLED, total), parameters, pd.concat(lines)
+
+
+def _weighed(job: Job, log_evidence: Floats) -> pd.DataFrame:
+    """From shape (datasets, models). `log_odds` is the posterior's, against the best model."""
+    joint = log_evidence + log_of(job.model_priors)
+    with np.errstate(invalid="ignore"):
+        columns = {
+            "log_likelihood": log_evidence,
+            "posterior": normalise(joint)[1],
+            "log_odds": joint - joint.max(axis=1, keepdims=True),
+        }
+    return pd.DataFrame(
+        {"model": np.tile(job.names, len(joint))} | {name: c.ravel() for name, c in columns.items()}
+    )
+
+
+def _design_label(job: Job, session: Session) -> str:
+    return describe({name: session.design[name] for name in job.game.design})
+
+
+def _gaps(job: Job, sessions: Sequence[Session]) -> Iterator[tuple[str, str, str]]:
+    outcomes = job.game.outcomes
+    worlds, actions = outcomes.world.tolist(), outcomes.action.tolist()
+    for match in (match for session in sessions for match in session.matches):
+        if len({worlds[o] for o in match.possible}) > 1:
+            yield "worlds", "not recorded", "summed out"
+        for role, reason in enumerate(match.unscored):
+            taken = {actions[role][o] for o in match.possible} - {NO_CHOICE}
+            if taken and reason:
+                yield "choices", reason, "left out, but remembered by the players"
+            elif len(taken) > 1:
+                yield "choices", "not recorded", "summed out"

@@ -1,0 +1,173 @@
+"""`power`: how large a study must be to pick the true model."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from infosurf.errors import InputError, located
+from infosurf.execution.pool import open_pool
+from infosurf.files.results import ResultsFolder, Where
+from infosurf.fitting.studies import Recovery, recovery
+from infosurf.job.job import Job, JobLike, load_job
+from infosurf.job.stored import study_identity
+from infosurf.reporting.figures import colour, new_figure, plain
+from infosurf.reporting.pages import publish, report_files
+from infosurf.study.axes import Quantity, describe, parse_axis
+
+TABLES = ("power", "confusion", "parameters")
+_DEFAULT_SIZES = range(1, 9)
+_COUNT = Quantity(1, 1000, whole=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Power:
+    """The tables that docs/data.md describes. `smallest` is None if no size that was tried is enough."""
+
+    power: pd.DataFrame
+    confusion: pd.DataFrame
+    parameters: pd.DataFrame
+    target: float
+
+    @property
+    def smallest(self) -> dict[str, int] | None:
+        """The study with the fewest players that reaches the target."""
+        enough = self.power[self.power["chance"] >= self.target].sort_values(
+            ["players", "chance"], ascending=[True, False]
+        )
+        return enough[["pairs", "sessions", "players"]].to_dict("records")[0] if len(enough) else None
+
+    @property
+    def verdict(self) -> str:
+        goal = f"picks the true model {self.target:.0%} of the time"
+        if self.smallest is None:
+            return f"No study that was tried {goal}. Try more pairs or sessions, or another design."
+        return f"The smallest study tried that {goal}: {describe(self.smallest)}."
+
+    def __str__(self) -> str:
+        return f"{self.power.to_string(index=False, float_format='{:.3f}'.format)}\n{self.verdict}"
+
+
+def power(
+    job: JobLike,
+    out: Where | None = None,
+    *,
+    design: Mapping[str, Any] | None = None,
+    pairs: Sequence[int] | int | None = None,
+    sessions: Sequence[int] | int | None = None,
+    target: float = 0.8,
+    studies: int = 1000,
+    seed: int | None = None,
+    workers: int | None = None,
+    progress: bool = False,
+) -> Power:
+    """Simulate `studies` studies under each model, for each number of pairs and of sessions.
+
+    With neither given, it tries 1 to 8 pairs in one session; or, if the design or the game's matching
+    fixes the pairs, 1 to 8 sessions.
+    """
+    job, given = load_job(job), dict(design or {})
+    if pairs is None and sessions is None:
+        pairs_are_free = isinstance(job.game.matching, str) and "pairs" not in given
+        pairs, sessions = (_DEFAULT_SIZES, None) if pairs_are_free else (None, _DEFAULT_SIZES)
+    counts = _counts("sessions", 1 if sessions is None else sessions)
+    with located("design"):
+        sizes = [{}] if pairs is None else [{"pairs": count} for count in _counts("pairs", pairs)]
+        designs = [job.complete(given | size) for size in sizes]
+    if not (0 < target < 1 and 2 <= studies <= 1_000_000):
+        raise InputError("give a target between 0 and 1, and 2 to 1,000,000 studies.")
+    seed = job.information.seed if seed is None else seed
+    identity = study_identity(job) | {
+        "designs": designs,
+        "sessions": counts,
+        "studies": studies,
+        "seed": seed,
+    }
+    if folder := out and ResultsFolder(out, "power"):
+        folder.check(identity, report_files(TABLES))
+    tasks = list(itertools.product(designs, range(len(job.models))))
+    seconds = len(tasks) * studies * max(counts) * 1.5e-8 * sum(prior.weights.size for prior in job.priors)
+    with open_pool(out or ".", workers=workers, progress=progress) as pool:
+        assert pool is not None
+        found = pool.map(partial(recovery, job, counts, studies, seed), tasks, seconds, "simulations")
+    result = Power(*_tables(job, tasks, counts, found, studies), target)
+    if folder:
+        folder.claim(identity, report_files(TABLES))
+        shown = describe({name: value for name, value in designs[0].items() if name != "pairs"})
+        tables = {name: getattr(result, name) for name in TABLES}
+        publish(
+            folder.path,
+            "power.html",
+            tables,
+            {"power": _figure(result)},
+            result=result,
+            design=shown,
+            studies=studies,
+        )
+    return result
+
+
+def _counts(name: str, given: Any) -> list[int]:
+    with located(name):
+        return parse_axis(given, _COUNT, weighted=False).sorted().values.astype(int).tolist()
+
+
+def _tables(
+    job: Job,
+    tasks: Sequence[tuple[dict[str, float], int]],
+    sessions: Sequence[int],
+    found: Sequence[Recovery],
+    studies: int,
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    confusion, parameters, rights = [], [], []
+    for ((design, truth), own), (line, count) in itertools.product(
+        zip(tasks, found, strict=True), enumerate(sessions)
+    ):
+        study = (int(design["pairs"]), count, job.names[truth])
+        confusion += [(*study, *pick) for pick in zip(job.names, own.picked[line], strict=True)]
+        measures = zip(
+            job.priors[truth].grid.axes, own.hit[line], np.sqrt(own.squared_error[line]), strict=True
+        )
+        parameters += [(*study, *measure) for measure in measures]
+        right, weight = own.picked[line, truth], job.model_priors[truth]
+        rights.append((*study[:2], right, weight * right, weight**2 * right * (1 - right) / studies))
+    size = ["pairs", "sessions"]
+    overall = pd.DataFrame(rights, columns=[*size, "right", "weighted", "variance"]).groupby(
+        size, as_index=False
+    )
+    table = overall.agg(
+        chance=("weighted", "sum"),
+        standard_error=("variance", lambda v: v.sum() ** 0.5),
+        worst_model_chance=("right", "min"),
+    )
+    table.insert(2, "players", 2 * table["pairs"] * table["sessions"])
+    return (
+        table,
+        pd.DataFrame(confusion, columns=[*size, "true_model", "picked_model", "chance"]),
+        pd.DataFrame(
+            parameters, columns=[*size, "true_model", "parameter", "chance_of_true_value", "rms_error"]
+        ),
+    )
+
+
+def _figure(result: Power) -> Any:
+    figure = new_figure(7.5, 4.4)
+    axes, rights = figure.subplots(), result.confusion.query("true_model == picked_model")
+    line = "-" if result.power["pairs"].nunique() == 1 or result.power["sessions"].nunique() == 1 else ""
+    for m, (name, own) in enumerate(rights.groupby("true_model", sort=False)):
+        axes.plot(
+            2 * own["pairs"] * own["sessions"],
+            own["chance"],
+            f".{line}",
+            color=colour(m),
+            label=plain(f"if {name} is true"),
+        )
+    axes.plot(result.power["players"], result.power["chance"], f"o{line}", color="black", label="overall")
+    axes.axhline(result.target, color="grey", linestyle="--", label="target")
+    axes.set(xlabel="players in all", ylabel="chance of picking the true model", ylim=(0, 1.02))
+    axes.legend(frameon=False)
+    return figure

@@ -1,0 +1,43 @@
+"""A joint prior as a table: a column for each parameter, and `weight`. Points left out weigh 0."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from infosurf.errors import located
+from infosurf.files.tabular import fold, read_sheets
+from infosurf.files.writing import write_csv
+from infosurf.study.axes import Grid, Quantity, parse_weights
+from infosurf.study.prior import Prior, check_size
+
+
+def read_prior(path: Path, wanted: Mapping[str, Quantity]) -> Prior:
+    sheet = read_sheets(
+        path, lambda cells: "weight" in cells, f"the columns {', '.join([*wanted, 'weight'])}"
+    )[0]
+    columns = [*map(fold, wanted), "weight"]
+    sheet.require(columns, "A prior needs one for each of the model's parameters.")
+    *values, weights = np.array([[row.number(column) for column in columns] for row in sheet.rows]).T
+    with located(path):
+        for (name, quantity), own in zip(wanted.items(), values, strict=True):
+            with located(name):
+                quantity.check(own)
+        grid = Grid({name: np.unique(own) for name, own in zip(wanted, values, strict=True)})
+        check_size(list(grid.shape))
+        with located("weight"):
+            weights = parse_weights(weights, len(weights))
+    places = np.zeros(len(weights), int)
+    for axis, own in zip(grid.axes.values(), values, strict=True):
+        places = places * len(axis) + np.searchsorted(axis, own)
+    if len(repeats := np.setdiff1d(np.arange(len(places)), np.unique(places, return_index=True)[1])):
+        raise sheet.rows[repeats[0]].fail("this point is listed twice. Keep one row for it.")
+    return Prior(grid, np.bincount(places, weights, len(grid)).reshape(grid.shape))
+
+
+def write_prior(path: Path, prior: Prior) -> None:
+    write_csv(
+        path,
+        [*prior.grid.axes, "weight"],
+        np.column_stack([prior.grid.points(), prior.weights.ravel()]).tolist(),
+    )

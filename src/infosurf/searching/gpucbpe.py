@@ -1,0 +1,75 @@
+"""GP-UCB-PE (Contal, Buffoni, Robicquet and Vayatis 2013) over a grid of candidates."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from infosurf.job.settings.search import SearchSettings
+from infosurf.searching.stopping import stopping_rule
+from infosurf.searching.surrogate import Surrogate
+from infosurf.searching.trace import Objective, Trace
+from infosurf.study.axes import Floats, Grid
+from infosurf.study.game import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The search, its last fit at every candidate, and why it ended."""
+
+    trace: Trace
+    mean: Floats
+    deviation: Floats
+    reason: str
+
+
+def varying_axes(candidates: Grid) -> int:
+    return sum(length > 1 for length in candidates.shape)
+
+
+def budget_of(candidates: Grid, settings: SearchSettings) -> int:
+    return settings.budget or 40 * varying_axes(candidates)
+
+
+def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, seed: int) -> Found:
+    """The recommendation is always the candidate with the highest fitted mean, not the luckiest draw."""
+    points, budget, stop = candidates.points(), budget_of(candidates, settings), stopping_rule(settings)
+    wanted = sobol_start(candidates, min(budget, settings.initial or 4 * varying_axes(candidates)), seed)
+    settled = np.zeros(len(points), bool)  # Exact values gain nothing from a second look.
+    parts: list[Trace] = []
+    while True:
+        chosen, values = objective(wanted, len(parts))
+        started = time.thread_time()
+        settled[chosen] = values.standard_error == 0
+        seen = Trace.joined([*parts, Trace.of_batch(len(parts), points[chosen], values, points[0])])
+        surrogate = Surrogate(candidates, seen.points, seen.information, seen.standard_error)
+        mean, deviation = surrogate.predict(points)
+        reason = settings.stop if stop(mean, deviation) else "budget" * (len(seen) >= budget)
+        reason = reason or "exhausted" * bool(settled.all())
+        if not reason:
+            size = min(settings.batch, budget - len(seen))
+            wanted = next_batch(surrogate, points, mean, math.sqrt(settings.beta) * deviation, ~settled, size)
+        best, thinking = points[mean.argmax()], time.thread_time() - started
+        parts.append(Trace.of_batch(len(parts), points[chosen], values, best, thinking))
+        if reason:
+            return Found(Trace.joined(parts), mean, deviation, reason)
+
+
+def next_batch(
+    surrogate: Surrogate, points: Floats, mean: Floats, margin: Floats, open_: np.ndarray, size: int
+) -> Ints:
+    """The highest upper bound, then the most uncertain of the candidates that could still be best."""
+    chosen = [int(np.where(open_, mean + margin, -np.inf).argmax())]
+    relevant = np.flatnonzero(open_ & (mean + margin >= (mean - margin).max()))
+    while len(chosen) < size and len(relevant := relevant[relevant != chosen[-1]]):
+        chosen.append(int(relevant[surrogate.predict(points[relevant], points[chosen])[1].argmax()]))
+    return np.array(chosen)
+
+
+def sobol_start(candidates: Grid, count: int, seed: int) -> Ints:
+    """The distinct candidates in whose cells the first scrambled Sobol points fall."""
+    unit = qmc.Sobol(len(candidates.axes), rng=seed).random_base2(math.ceil(math.log2(count)))[:count]
+    cells = np.ravel_multi_index(tuple((unit * candidates.shape).astype(int).T), candidates.shape)
+    return np.array(list(dict.fromkeys(cells.tolist())))

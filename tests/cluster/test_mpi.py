@@ -1,0 +1,54 @@
+import os
+import signal
+
+import pytest
+from studies import job_file, run, small_job, streamed
+from watching import Watched
+
+import infosurf
+
+pytestmark = pytest.mark.usefixtures("mpi")
+MPIEXEC = ["mpiexec", "-n", "3"]
+
+
+def test_cuts_along_parameters_and_sampling(tmp_path):
+    watched = Watched(tmp_path)
+    for name, keys in {
+        "cut": {"blocks": {"epsilon": 2, "alpha": 2, "delta": 3}},
+        "mc": {"information": {"method": "monte_carlo"}},
+    }.items():
+        watched.arguments = ["grid", str(job_file(tmp_path, **keys)), "--out", str(tmp_path / name)]
+        code, output = watched.finish("--backend", "mpi", launcher=MPIEXEC)
+        assert code == 0 and output.count("Best design:") == 1, output
+    assert infosurf.load_surface(tmp_path / "cut")["information"].values.ravel() == pytest.approx(
+        streamed(small_job()), abs=1e-12
+    )
+    assert infosurf.load_surface(tmp_path / "mc").equals(
+        infosurf.grid(tmp_path / "job.toml", tmp_path / "local")
+    )
+
+
+def test_a_killed_rank_and_a_finish_on_another_back_end(tmp_path):
+    watched = Watched(tmp_path)
+    with watched.started("--backend", "mpi", launcher=MPIEXEC) as process:
+        kept = watched.wait_for_blocks(3)
+        os.kill(int(watched.entries()[-1][2]), signal.SIGKILL)
+        assert process.wait(60) != 0
+    assert watched.finish()[0] == 0
+    watched.assert_right(kept, interrupted=2)
+
+
+def test_a_bad_job_ends_all_ranks_with_one_message(tmp_path):
+    watched = Watched(tmp_path)
+    watched.job.write_text("pair = 2")
+    code, output = watched.finish("--backend", "mpi", launcher=MPIEXEC)
+    assert code == 2 and output.count("Did you mean") == 1
+
+
+def test_no_launcher_and_no_library(tmp_path):
+    arguments = [*Watched(tmp_path).arguments, "--backend", "mpi"]
+    alone = run(*arguments)
+    assert alone.returncode == 2 and "mpiexec -n 3" in alone.stderr
+    missing = run(*arguments, env=os.environ | {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")})
+    assert missing.returncode == 2 and "pip install mpich" in missing.stderr
+    assert not (tmp_path / "the results").exists()

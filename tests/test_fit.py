@@ -1,0 +1,187 @@
+"""Evidence, the next job, simulation and power."""
+
+import itertools
+import math
+import tomllib
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+import tomli_w
+from hypothesis import given
+from hypothesis import strategies as st
+from studies import DATA, FIVE, ROOT, THREE, job_file, random_jobs, run, small_job, streamed, trust
+
+import infosurf
+from infosurf import InputError
+from infosurf.data.sessions import Played, read_sessions
+from infosurf.fitting.evidence import Evidence
+from infosurf.study.posterior import update
+
+DESIGN = {"A": 3.7, "pi": 0.62}
+
+
+@given(random_jobs(most=600), st.randoms())
+def test_gaps_are_summed_out_as_by_enumeration(job, rng):
+    design, count = job.design_at(0), len(job.game.outcomes)
+    partners = job.game.partners(design)
+    matches = [
+        Played(
+            t,
+            (i, 100 + int(partners[t, i])),
+            tuple(sorted(rng.sample(range(count), rng.choice([1, 1, 2, count])))),
+            ("", ""),
+        )
+        for t, i in np.ndindex(partners.shape)
+    ]
+    every = plain.likelihoods(job, design).reshape(-1, *[count] * len(matches))
+    for table, own in zip(job.tables(design), every, strict=True):
+        expected = math.log(own[np.ix_(*(match.possible for match in matches))].sum())
+        assert update(table.prior, Evidence(table).log_likelihood(matches))[0] == pytest.approx(
+            expected, abs=1e-12
+        )
+
+
+def test_a_hundred_rounds_do_not_underflow(tmp_path):
+    job = small_job(models=FIVE)
+    infosurf.simulate(
+        job, tmp_path, design=DESIGN | {"pairs": 7, "rounds": 100}, model="fictitious_play", sessions=2
+    )
+    result = infosurf.fit(job, tmp_path / "data.csv")
+    assert result.winner == "fictitious_play"
+    assert result.models["log_likelihood"].between(-1e6, -745).all()
+
+
+def test_too_many_gaps_are_refused(tmp_path):
+    job = small_job(models=["bayes_nash", "reinforcement"], parameters={})
+    data = infosurf.simulate(job, design=DESIGN | {"pairs": 7, "rounds": 12})
+    data.assign(world="", blue_action="").to_csv(tmp_path / "data.csv", index=False)
+    with pytest.raises(InputError, match="too many unrecorded .* reinforcement"):
+        infosurf.fit(job, tmp_path / "data.csv")
+
+
+def test_odds_curves_are_the_evidence_of_smaller_experiments(tmp_path):
+    job = small_job()
+    data = infosurf.simulate(job, tmp_path / "all.csv", design=DESIGN | {"pairs": 4})
+    data[data["round"] < 3].to_csv(tmp_path / "early.csv", index=False)
+    result = infosurf.fit(job, tmp_path / "all.csv")
+    for matches, fitted in [(12, result), (8, infosurf.fit(job, tmp_path / "early.csv"))]:
+        curves = result.odds[result.odds["matches"] == matches].merge(fitted.models, on="model")
+        assert len(curves) == 30 and np.allclose(
+            curves["log_likelihood_x"], curves["log_likelihood_y"], atol=1e-10
+        )
+    assert result.odds.query("matches == 6 and model == 'bayes_nash'")["log_likelihood"].nunique() > 1
+
+
+def test_the_next_job_carries_the_joint_posteriors(tmp_path):
+    path = job_file(tmp_path)
+    done = run("fit", path, DATA / "session.csv", "--out", tmp_path / "first")
+    assert done.returncode == 0, done.stderr
+    first = pd.read_csv(tmp_path / "first" / "models.csv")
+    following = infosurf.load_job(tmp_path / "first" / "next.toml")
+    assert following.information.reference == first["model"][first["posterior"].argmax()]
+    assert streamed(following) == pytest.approx(
+        streamed(infosurf.fit(path, DATA / "session.csv").next_job), abs=1e-12
+    )
+    second = infosurf.fit(following, DATA / "sessions_with_gaps.csv").models
+    both = infosurf.fit(path, [DATA / "session.csv", DATA / "sessions_with_gaps.csv"]).models
+    assert (first["log_likelihood"] + second["log_likelihood"]).tolist() == pytest.approx(
+        both["log_likelihood"].tolist(), abs=1e-10
+    )
+    assert second["posterior"].tolist() == pytest.approx(both["posterior"].tolist(), rel=1e-9)
+
+    keys = tomllib.loads(following.text)
+    keys["models"].append("reinforcement")
+    (tmp_path / "first" / "next.toml").write_text(tomli_w.dumps(keys))
+    wider = infosurf.load_job(tmp_path / "first" / "next.toml")
+    assert wider.model_priors == pytest.approx([*(0.75 * first["posterior"]), 0.25])
+    assert np.ptp(wider.priors[3].weights) == 0 and np.ptp(wider.priors[0].weights) > 0
+    with pytest.raises(InputError, match="another job: data_digest"):
+        infosurf.fit(path, DATA / "sessions_with_gaps.csv", tmp_path / "first")
+
+
+def test_the_loop_with_ones_own_game(tmp_path):
+    job = ROOT / "jobs" / "prisoners_dilemma.toml"
+    options = [
+        "--model",
+        "grim_trigger",
+        "--design",
+        "reward=3,rounds=8,pairs=6",
+        "--parameter",
+        "noise=0.2",
+        "--sessions",
+        20,
+    ]
+    assert run("simulate", job, "--out", tmp_path / "data.csv", *options).returncode == 0
+    assert "exists already" in run("simulate", job, "--out", tmp_path / "data.csv", *options).stderr
+    result = infosurf.fit(job, tmp_path / "data.csv", tmp_path / "fit")
+    noise = result.parameters.query("session == 'all sessions' and model == 'grim_trigger'").iloc[0]
+    assert result.winner == "grim_trigger" and abs(noise["mean"] - 0.2) < 3 * noise["sd"] < 0.06
+    assert np.isfinite(infosurf.grid(tmp_path / "fit" / "next.toml", tmp_path / "next")["information"]).all()
+
+
+def test_a_second_mover_without_a_move(tmp_path):
+    job = trust()
+    data = infosurf.simulate(job, tmp_path / "data.csv", design={"stake": 2}, model="hopeful", sessions=30)
+    assert ((data["trustee_action"] == "") == (data["investor_action"] == "hold")).all()
+    result = infosurf.fit(job, tmp_path / "data.csv", tmp_path / "out")
+    assert result.winner == "hopeful" and result.left_out.empty
+
+
+@pytest.mark.parametrize("sessions", [1, 3])
+def test_fit_recovers_the_truth_as_often_as_power_predicts(tmp_path, sessions):
+    job, repeats = small_job(pairs=1), 100
+    foretold = infosurf.power(job, design=DESIGN, sessions=sessions, studies=4000)
+    evidence = [Evidence(table) for table in job.tables(job.complete(DESIGN))]
+    for m, name in enumerate(THREE):
+        picks = hits = 0
+        for seed in range(repeats):
+            path = tmp_path / f"{name}{seed}.csv"
+            truth = infosurf.simulate(
+                job, path, model=name, design=DESIGN, sessions=sessions, seed=seed
+            ).attrs["parameters"]
+            read = read_sessions(job, [path])
+            fits = [update(e.table.prior, sum(e.log_likelihood(s.matches) for s in read)) for e in evidence]
+            picks += np.argmax([log_evidence for log_evidence, _ in fits]) == m
+            hits += (
+                job.priors[m].grid.axes["epsilon"][fits[m][1].marginal("epsilon").argmax()]
+                == truth["epsilon"]
+            )
+        chance = foretold.confusion.query("true_model == picked_model == @name")["chance"].item()
+        hit = foretold.parameters.query("true_model == @name and parameter == 'epsilon'")[
+            "chance_of_true_value"
+        ].item()
+        for count, p in [(picks, chance), (hits, hit)]:
+            assert abs(count - repeats * p) < 3.5 * math.sqrt(repeats * p * (1 - p)) + 1
+
+
+def test_power_equals_the_exact_chance():
+    job = trust(pairs=1, model_priors=[1, 2])
+    joint = job.model_priors[:, None] * plain.likelihoods(job, job.design_at(0))
+    row = infosurf.power(job, design={"stake": 1}, pairs=1, studies=20_000).power.iloc[0]
+    assert abs(row["chance"] - joint.max(axis=0).sum()) < 4 * row["standard_error"]
+
+
+def test_the_power_command_names_the_smallest_study(tmp_path):
+    done = run(
+        "power",
+        job_file(tmp_path),
+        "--design",
+        "A=3.7",
+        "--design",
+        "pi=0.62",
+        "--pairs",
+        "1-4",
+        "--target",
+        0.9,
+        "--out",
+        tmp_path / "out",
+    )
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(tmp_path / "out" / "power.csv")
+    assert f"pairs = {table[table['chance'] >= 0.9]['pairs'].min()}, sessions = 1" in done.stdout
+    assert all(a < b for a, b in itertools.pairwise(table["chance"]))
+    assert pd.read_csv(tmp_path / "out" / "confusion.csv").groupby(["pairs", "true_model"])[
+        "chance"
+    ].sum().tolist() == pytest.approx([1] * 12)

@@ -1,0 +1,98 @@
+"""Monte Carlo and the paper's histogram."""
+
+import itertools
+import math
+import tracemalloc
+from unittest import mock
+
+import numpy as np
+import plain
+import pytest
+from hypothesis import given, settings
+from studies import FIVE, random_jobs, reference, small_job, streamed, trust
+
+import infosurf
+from infosurf import Job, Model
+from infosurf.games.stop_go import bayes_nash
+from infosurf.information.sampled import scoring
+from infosurf.information.sampled.estimators import histogram, monte_carlo
+from infosurf.information.sampled.simulation import simulate
+
+
+def estimate(job, samples, seed=0, method=monte_carlo, **options):
+    return method(job.tables(job.design_at(0)), job.divergences, samples, seed, **options)
+
+
+@pytest.mark.parametrize("row", [row for row in reference("information.csv") if row["standard_error"] != "0"])
+def test_reference_information(row):
+    design = {"A": row["A"], "pi": row["pi"]}
+    found = estimate(Job(pairs=row["pairs"], rounds=3, models=row["models"].split(), design=design), 40_000)
+    combined = math.hypot(found.standard_error, float(row["standard_error"]))
+    assert abs(found.information - float(row["one_sided"])) < 4 * combined
+
+
+@pytest.mark.parametrize("criterion", ["one_sided", "average", "mutual"])
+def test_intervals_cover_the_exact_value(criterion):
+    job = small_job(
+        design={"A": 3.7, "pi": 0.6}, information={"criterion": criterion}, model_priors=[1, 2, 3]
+    )
+    exact, tables = streamed(job, criterion)[0], job.tables(job.design_at(0))
+    runs = [monte_carlo(tables, job.divergences, 300, seed) for seed in range(300)]
+    assert (
+        0.91 <= np.mean([abs(run.information - exact) < 1.96 * run.standard_error for run in runs]) <= 0.985
+    )
+
+
+@settings(max_examples=20)
+@given(random_jobs(most=600))
+def test_both_ways_of_scoring_equal_enumeration(job):
+    design = job.design_at(0)
+    shape = int(design["rounds"]), int(design["pairs"])
+    datasets = np.array(list(itertools.product(range(len(job.game.outcomes)), repeat=math.prod(shape))))
+    nature = job.game.chances(design)[job.game.outcomes.world][datasets].prod(axis=1)
+    expected = np.log(plain.likelihoods(job, design) / nature)
+    for limits in ({"_SHORT_ROUNDS": 6}, {"_SHORT_ROUNDS": 0, "_ROW_BYTES": 600, "_SUM_BYTES": 5000}):
+        with mock.patch.multiple(scoring, **limits):
+            found = [
+                scoring.log_likelihoods(table, datasets.reshape(-1, *shape)) for table in job.tables(design)
+            ]
+        assert np.array(found) == pytest.approx(expected, abs=1e-12)
+
+
+def test_simulated_datasets_have_their_likelihoods():
+    job, rng = trust(rounds=2), np.random.default_rng(1)
+    table = job.tables(job.design_at(1))[1]
+    datasets = simulate(table, table.draw(rng, 200_000), rng).reshape(-1, 4)
+    counts = np.bincount(np.ravel_multi_index(datasets.T, (4,) * 4), minlength=256)
+    expected = 200_000 * plain.likelihoods(job, job.design_at(1))[1]
+    assert ((counts - expected) ** 2 / expected).sum() < 255 + 4 * math.sqrt(2 * 255)
+
+
+def test_sampling_goes_on_to_a_target_error(tmp_path):
+    settings = {"method": "monte_carlo", "samples": 100, "target_error": 0.03, "unit": "bits"}
+    errors = infosurf.grid(small_job(information=settings), tmp_path)["standard_error"]
+    assert errors.units == "bits"
+    assert ((errors > 0.02) & (errors <= 0.03)).all()
+
+
+def test_fifty_pairs_and_twenty_rounds_neither_underflow_nor_swell():
+    job = small_job(pairs=50, rounds=20, models=FIVE, design={"A": 3.7, "pi": 0.6})
+    tracemalloc.start()
+    found = estimate(job, 100)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 5 < found.information < 1000
+    assert peak < 500e6
+
+
+def test_the_histogram_is_near_the_truth_for_one_pair_and_flat_for_five():
+    job = small_job(pairs=1, design={"A": 3.7, "pi": 0.6})
+    assert estimate(job, 200_000, method=histogram).information == pytest.approx(streamed(job)[0], abs=0.03)
+    twins = small_job(pairs=5, models=[Model(bayes_nash, name=name) for name in "ab"])
+    assert estimate(twins, 1000, method=histogram).information == pytest.approx(16, abs=0.2)
+    assert estimate(twins, 1000).information == pytest.approx(0, abs=1e-12)
+
+
+def test_infinite_information():
+    job = small_job(parameters={"epsilon": 0, "alpha": 0}, design={"A": 3.7, "pi": 0.3})
+    assert estimate(job, 500).information == math.inf
