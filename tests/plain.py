@@ -21,7 +21,7 @@ def match_outcomes(game, design):
         seen = call(first.sees, **known) if first.sees else None
         replied_to = call(second.sees, **known) if second.sees and moves else None
         for b in second.actions if moves else [None]:
-            x, y = call(game.payoffs, **known, **{second.name: b}, **design)
+            x, y = map(float, call(game.payoffs, **known, **{second.name: b}, **design))
             p = call(chance, **design) if callable(chance) else chance
             yield p, Match(world, seen, a, b, x, y), Match(world, replied_to, b, a, y, x)
 

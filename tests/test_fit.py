@@ -174,13 +174,13 @@ def test_the_power_command_names_the_smallest_study(tmp_path):
         "--pairs",
         "1-4",
         "--target",
-        0.9,
+        0.8,
         "--out",
         tmp_path / "out",
     )
     assert done.returncode == 0, done.stderr
     table = pd.read_csv(tmp_path / "out" / "power.csv")
-    assert f"pairs = {table[table['chance'] >= 0.9]['pairs'].min()}, sessions = 1" in done.stdout
+    assert f"pairs = {table[table['chance'] >= 0.8]['pairs'].min()}, sessions = 1" in done.stdout
     assert all(a < b for a, b in itertools.pairwise(table["chance"]))
     assert pd.read_csv(tmp_path / "out" / "confusion.csv").groupby(["pairs", "true_model"])[
         "chance"

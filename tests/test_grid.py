@@ -38,7 +38,7 @@ def test_the_command_leaves_labelled_results(tmp_path):
         assert surface["information"].dims == ("A", "pi")
         assert (surface["information"].units, surface["A"].units) == ("nats", "points")
         assert (surface.job, surface.infosurf_version) == (path.read_text(), infosurf.__version__)
-        table = pd.read_csv(tmp_path / "out" / "surface.csv", float_precision="round_trip")
+        table = pd.read_csv(tmp_path / "out" / "surface.csv", converters={"information": float})
         assert list(table) == ["A", "pi", "information", "standard_error"]
         assert (table["information"] == values(surface)).all()
     assert table["information"].tolist() == pytest.approx(EXPECTED, abs=1e-12)

@@ -37,12 +37,12 @@ BAD = [
     ({"pairs": 2.5}, "whole numbers"),
     ({"pairs": 12}, "monte_carlo"),
     ({"rounds": 40}, "monte_carlo"),
-    ({"pairs": 5, "models": ["bayes_nash", "reinforcement"], "parameters": {}}, "monte_carlo"),
+    ({"pairs": 5, "models": [*THREE, "reinforcement"], "parameters": {}}, "monte_carlo"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 40_000}, "pi": HUGE}}, "1,600,000,000 designs"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 10**9}, "pi": 0.5}}, "past the limit"),
     ({"blocks": {"epsilon": 9}}, "1 to 4"),
     (
-        {"pairs": 5, "design": {"A": 3, "pi": HUGE | {"points": 2500}}, "blocks": {"epsilon": 2}},
+        {"pairs": 5, "design": {"A": 3, "pi": HUGE | {"points": 200}}, "blocks": {"epsilon": 2}},
         "cuts along parameters",
     ),
 ]

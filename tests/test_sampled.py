@@ -86,8 +86,9 @@ def test_fifty_pairs_and_twenty_rounds_neither_underflow_nor_swell():
 
 
 def test_the_histogram_is_near_the_truth_for_one_pair_and_flat_for_five():
-    job = small_job(pairs=1, design={"A": 3.7, "pi": 0.6})
-    assert estimate(job, 200_000, method=histogram).information == pytest.approx(streamed(job)[0], abs=0.03)
+    # With large trembles no dataset is rare, so counting them works.
+    job = small_job(pairs=1, design={"A": 3.7, "pi": 0.6}, parameters={"epsilon": [0.5, 0.7], "alpha": 0})
+    assert estimate(job, 200_000, method=histogram).information == pytest.approx(streamed(job)[0], abs=0.01)
     twins = small_job(pairs=5, models=[Model(bayes_nash, name=name) for name in "ab"])
     assert estimate(twins, 1000, method=histogram).information == pytest.approx(16, abs=0.2)
     assert estimate(twins, 1000).information == pytest.approx(0, abs=1e-12)

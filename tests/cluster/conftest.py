@@ -22,6 +22,8 @@ def need(programs, remedy):
 @pytest.fixture(autouse=True)
 def installed_command(monkeypatch):
     monkeypatch.setenv("PATH", PATH)
+    for variable in ("UCX_NET_DEVICES", "FI_TCP_IFACE", "FI_SOCKETS_IFACE"):  # Keep MPI on loopback.
+        monkeypatch.setenv(variable, "lo")
 
 
 @pytest.fixture(scope="session")

@@ -84,7 +84,7 @@ def test_a_full_disk_once_freed(tmp_path):
     disk = tmp_path / "the results"
     disk.mkdir()
     if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=5m", "tmpfs", disk], capture_output=True
+        ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk], capture_output=True
     ).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("a small disk cannot be mounted without root")
     try:

@@ -20,7 +20,6 @@ MAX_BATCH = 48
 BATCH_BYTES = 400 << 20
 KEEP_BYTES = 256 << 20
 MAX_BLOCKS = 2_000_000
-MAX_DESIGN_SECONDS = 24 * 3600
 MAX_JOB_SECONDS = 365 * 24 * 3600
 _BLOCK_BYTES = 128 << 20
 _FILE_BYTES = 8192
@@ -78,9 +77,8 @@ def _plan(job: Job, points: Floats, workers: int, cuts: dict[str, int]) -> Plan:
     batches.sort(key=lambda batch: -batch.seconds / batch.pieces)
     blocks = copies * sum(batch.pieces for batch in batches)
     if blocks > MAX_BLOCKS:
-        raise InputError(
-            f"[blocks]: {blocks:,} blocks are past the limit of {MAX_BLOCKS:,}. Cut fewer pieces."
-        )
+        remedy = "Remove the cuts along parameters" if parameters else "Cut fewer pieces"
+        raise InputError(f"[blocks]: {blocks:,} blocks are past the limit of {MAX_BLOCKS:,}. {remedy}.")
     forecast = Forecast(
         seconds=sum(batch.seconds for batch in batches),
         longest=batches[0].seconds / (batches[0].pieces * copies),
@@ -143,10 +141,7 @@ class _Exact(_Sampled):
         self.class_bytes = 8 * (len(self.tables) + 2) * self.classes
         self.kept_bytes = self.class_bytes * len(self.members)
         batch = min(MAX_BATCH, len(self.members))
-        each = self.cost.seconds(batch, 1, self.logarithms) / batch
-        if each > MAX_DESIGN_SECONDS:
-            raise TooLarge.because(f"each design would take about {each / 3600:,.0f} core-hours")
-        return each
+        return self.cost.seconds(batch, 1, self.logarithms) / batch
 
     def batches(self, target: float, cuts: dict[str, int], copies: int, keeps: bool) -> list[_Batch]:
         own = self.cost

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from importlib.metadata import distributions
 
 from infosurf.errors import InputError
 from infosurf.execution.backend import Backend
@@ -12,6 +13,9 @@ _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
 
 class Mpi(Backend):
     def enter(self, stack: ExitStack) -> None:
+        if "SLURM_STEP_ID" in os.environ and any(distributions(name="mpich")):
+            # The mpich wheel's default transport sends addresses too long for Slurm's PMI-2, and hangs.
+            os.environ.setdefault("MPIR_CVAR_CH4_NETMOD", "ofi")
         try:
             from mpi4py import MPI
             from mpi4py.futures import MPICommExecutor

@@ -6,6 +6,7 @@ from typing import Any
 
 import dask
 from distributed import Client, LocalCluster, Security
+from distributed.utils import silence_logging_cmgr
 
 LOOPBACK = "127.0.0.1"
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -34,6 +35,7 @@ def start_scheduler(
 ) -> Client:
     """A client of a new scheduler on `host`. `dashboard` is an address to serve it on, if wanted."""
     stack.enter_context(dask.config.set({} if dashboard else SETTINGS))
+    stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # Dask logs a traceback for each lost worker.
     cluster = LocalCluster(
         host=host,
         protocol="tls://",

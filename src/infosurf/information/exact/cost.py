@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from infosurf.information.exact.likelihoods import Finisher, Prepared
 from infosurf.information.kernels.vectors import LANES
 from infosurf.study.table import Table
 
-MAX_CLASSES = 1e14
-_NODES = 400
+MAX_SECONDS = 24 * 3600
+_RICH_ROWS = 16
+_LONE_SHORTFALL = 8
+_NODES, _WORDS = 1000, 5e7
 
 # Seconds for one of each, on one AVX2 core; docs/benchmarks.md compares the predictions with runs.
 _CLASS = 0.4e-9
@@ -51,30 +53,41 @@ class Cost:
 def estimate(tables: Sequence[Table]) -> Cost:
     """Raises `TooLarge` as soon as the design is seen to be hopeless."""
     prepared = Prepared.of(tables, {})
-    counter, rng = Counter(prepared.layout), np.random.default_rng(0)
-    frontier, scale, keys = counter.start, 1.0, 0.0
-    while not counter.is_last(frontier):
-        sample = _sample(frontier, rng)
-        reached, done = counter.advance(sample)
-        scale *= len(frontier) / done
-        keys += 5 * scale * len(reached.ways)
-        frontier = reached
-        if scale * len(frontier) > MAX_CLASSES:
-            raise TooLarge.because(f"each design has over {MAX_CLASSES:.0e} classes of datasets")
-    paths = scale * len(frontier)
-    chunk = counter.finish(_sample(frontier, rng))
-    terms, width = chunk.terms(), len(chunk.last[0])
-    found = Finisher(chunk, [np.arange(width)]).finish(0, len(terms), np.zeros((len(terms), 1)), terms.sum())
-    classes = paths * np.count_nonzero(found[0]) / len(terms)
+    counter, layout = Counter(prepared.layout), prepared.layout
+    # One node a round finds a fraction of the classes, but quickly, and so spares a hopeless design the fuller probe.
+    for lone in (True, False) if layout.outcomes ** layout.partners.shape[1] > 2000 else (False,):
+        cost = _probe(tables, prepared, counter, lone)
+        if (seconds := cost.summing(1) * (_LONE_SHORTFALL if lone else 1)) > MAX_SECONDS:
+            raise TooLarge.because(f"each design would take over {seconds / 3600:,.0f} core-hours")
+    return cost
 
-    work = points = 0.0
+
+def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: bool) -> Cost:
+    rng, frontier = np.random.default_rng(0), counter.start
+    paths, keys = 1.0, 0.0
+    while not counter.is_last(frontier):
+        frontier, done = counter.advance(_sample(counter, frontier, lone, rng))
+        keys += 5 * paths / done * len(frontier.ways)
+        paths *= len(frontier) / done
+        if paths * _CLASS > MAX_SECONDS:
+            raise TooLarge.because(f"each design has over {paths:.0e} classes of datasets")
+    chunk = counter.finish(_sample(counter, frontier, lone, rng))
+    terms, columns = chunk.terms(), np.arange(len(chunk.last[0]))
+    multiplicity, _ = Finisher(chunk, [columns]).finish(0, len(terms), np.zeros((len(terms), 1)), terms.sum())
+    classes = paths * np.count_nonzero(multiplicity) / len(terms)
+
+    work = 0.0
     for model, family in zip(prepared.models, prepared.layout.family, strict=True):
         own = Classes.of(chunk, family)[0]
-        products = sum(math.prod(map(len, own.merged(g.form)[0].lists)) * g.points.count for g in model.split)
-        work += min(products, DIRECT_COST * classes * model.points.count)
-    for table, model in zip(tables, prepared.models, strict=False):
-        points += table.size * int(model.sizes.sum())
-    states = sum(lead.shape[0] for both in prepared.layout.leads for lead in both)
+        for group in model.split:
+            if max(len(set(rows)) for rows in group.form) > _RICH_ROWS:
+                # Nearly every class is the model's own, and ever fewer of them fill a matrix product.
+                size = classes * (1 if classes < 1e8 else DIRECT_COST / 2)
+            else:
+                size = min(math.prod(map(len, own.merged(group.form)[0].lists)), DIRECT_COST * classes)
+            work += size * group.points.count
+    points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, prepared.models, strict=False))
+    states = sum(len(lead) for both in prepared.layout.leads for lead in both)
     integrals = work * _MULTIPLY_ADD
     return Cost(
         classes=classes,
@@ -86,10 +99,12 @@ def estimate(tables: Sequence[Table]) -> Cost:
     )
 
 
-def _sample(frontier: Frontier, rng: np.random.Generator) -> Frontier:
-    """Random paths, as many as have a few hundred nodes; fewer where each node has many outcomes."""
+def _sample(counter: Counter, frontier: Frontier, lone: bool, rng: np.random.Generator) -> Frontier:
+    """Random paths, as many as take a moment to play a round from; or one node of one."""
     order = rng.permutation(len(frontier))
+    if lone:
+        return replace(frontier.take(order[:1]), starts=np.arange(2)).take(np.arange(1))
+    pairs, _, outcomes, words = counter.rounds[len(frontier.classes)].steps[0].shape
     nodes = np.diff(frontier.starts)[order].cumsum()
-    return frontier.take(
-        order[: 1 + np.searchsorted(nodes, _NODES / max(1, frontier.seats.shape[2] - 4) ** 3)]
-    )
+    most = min(_NODES, _WORDS / (max(words, 1) ** 2 * float(outcomes) ** pairs))
+    return frontier.take(order[: 1 + np.searchsorted(nodes, most)])
