@@ -12,6 +12,7 @@ from studies import FIVE, dilemma, prepared, random_jobs, reference, small_job, 
 from infosurf import Job, Model
 from infosurf.games.stop_go import bayes_nash
 from infosurf.information.exact import counting, integrals, likelihoods, sums
+from infosurf.information.exact.scoring import Scorer
 
 CRITERIA = ("one_sided", "average", "mutual")
 ROWS = [
@@ -69,6 +70,15 @@ def test_three_pairs_follow_the_matching(matching):
     assert_equals_enumeration(
         Job(game=game, pairs=3, rounds=3, models=models, design={"x": 0.4}, parameters=parameters)
     )
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_designs_with_the_same_rivals_share_their_logarithms(criterion):
+    job = small_job(design={"A": 5, "pi": np.linspace(0.22, 0.75, 19)}, information={"criterion": criterion})
+    designs = prepared(job)
+    assert (Scorer(designs, job.divergences).shared_packs > 0) == (criterion != "mutual")
+    alone = [sums.totals([design], job.divergences)[0][0] for design in designs]
+    assert sums.totals(designs, job.divergences)[0] == pytest.approx(np.array(alone), abs=1e-12)
 
 
 def test_prisoners_dilemma():

@@ -1,5 +1,6 @@
 """Distinct probability rows, and the parameter points at which they are summed."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from functools import lru_cache
@@ -61,6 +62,10 @@ class Points:
         firsts, group = equal_columns(rows)
         summed = np.bincount(group, weights)
         return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.rows).digest() + hashlib.sha256(self.weights).digest()
 
     def integrate(self, first: Ints, second: Ints, third: Ints) -> Floats:
         """For each line, Σ weights × the product of the rows that the three arrays list there.

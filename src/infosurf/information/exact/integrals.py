@@ -22,6 +22,7 @@ from infosurf.study.game import Ints
 DIRECT_COST = 5
 """How many multiply-adds of a matrix product take as long as one of a class integrated alone."""
 _WORTH_GROUPING = 1e8
+_STORING_COST = 500  # Of one integral, in multiply-adds.
 _TILE = 256
 _ROWS_AT_ONCE = 512
 
@@ -85,7 +86,7 @@ class Integrals:
         self.designs, self.classes, self.sizes = designs, classes, designs[0].sizes
         self.packs = -(-len(designs) // LANES)
         points = max(design.points.count for design in designs)
-        grouped = classes.size * (points - 1) > _WORTH_GROUPING
+        grouped = classes.size * (points + _STORING_COST) > _WORTH_GROUPING
         self.groups = [d.split if grouped else groups.whole(d.points, d.sizes) for d in designs]
         forms = dict.fromkeys(group.form for own in self.groups for group in own)
         self.reduced = {form: classes.merged(form) for form in forms}

@@ -18,7 +18,6 @@ from infosurf.study.game import Ints
 from infosurf.study.table import Table
 
 SLAB_TERMS = 600_000
-SLAB_ENTRIES = 1_500_000
 INTEGRAL_BYTES = 400 << 20
 
 
@@ -88,9 +87,7 @@ def _chunk_slabs(designs: Sequence[Prepared], chunk: Chunk, slots: Sequence[int]
 
     packs, widths = integrals[0].packs, np.array([len(own.lists[-1]) for own in classes])
     finisher, room = Finisher(chunk, last_of), _Room()
-    for start, stop in _ranges(
-        terms, min(SLAB_TERMS, 8 * SLAB_ENTRIES // (packs * LANES)), 2**31 // widths.max()
-    ):
+    for start, stop in _ranges(terms, 2**31 // widths.max()):
         paths, bases = zip(*(np.unique(own[start:stop], return_inverse=True) for own in path_of), strict=True)
         multiplicity, entries = finisher.finish(
             start, stop, np.column_stack(bases) * widths, terms[start:stop].sum()
@@ -143,10 +140,10 @@ class _Room:
         return self._kept[key][:size].reshape(shape)
 
 
-def _ranges(terms: Ints, most_terms: int, most_paths: int) -> Iterator[tuple[int, int]]:
+def _ranges(terms: Ints, most_paths: int) -> Iterator[tuple[int, int]]:
     total, start = np.append(0, terms.cumsum()), 0
     while start < len(terms):
-        stop = int(np.searchsorted(total, total[start] + most_terms, side="right")) - 1
+        stop = int(np.searchsorted(total, total[start] + SLAB_TERMS, side="right")) - 1
         stop = max(start + 1, min(stop, start + int(most_paths)))
         yield start, stop
         start = stop

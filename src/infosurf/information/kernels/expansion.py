@@ -51,13 +51,19 @@ def expand(factored: Factored, paths: Ints, starts: Ints, lasts: Ints, table: Fl
                     before = load(sums, at) if used[t] else splat(0.0)
                     store(sums, at, fma(factor, load(integrals, shift + at), before))
                 used[t] = True
-            for entry in range(starts[i], starts[i + 1]):
-                last, value = lasts[np.uint64(entry)], splat(0.0)
-                for t in range(tails):
-                    if used[t]:
-                        factor = load(tail_constants, ((pack * tails + t) * last_classes + last) * LANES)
-                        value = fma(factor, load(sums, tail_class[t, np.uint64(last)] * LANES), value)
-                store(table, ((pack * entries + entry) * slots + slot) * LANES, value)
+            own, step, begun = lasts[starts[i] : starts[i + 1]], slots * LANES, False
+            origin = ((pack * entries + starts[i]) * slots + slot) * LANES
+            for t in range(tails):
+                if used[t]:
+                    base, classes = (pack * tails + t) * last_classes, tail_class[t]
+                    for entry in range(len(own)):
+                        factor = load(tail_constants, (base + own[entry]) * LANES)
+                        before = load(table, origin + entry * step) if begun else splat(0.0)
+                        value = fma(factor, load(sums, classes[np.uint64(own[entry])] * LANES), before)
+                        store(table, origin + entry * step, value)
+                    begun = True
+            for entry in range(0 if begun else len(own)):
+                store(table, origin + entry * step, splat(0.0))
 
 
 @kernel

@@ -39,14 +39,19 @@ class Formula(NamedTuple):
     logs: tuple[tuple[str, tuple[Place, ...]], ...]
     terms: tuple[tuple[Place, int, int], ...]
 
+    @property
+    def together(self) -> int:
+        """Classes a turn: as many as the registers hold."""
+        return TOGETHER if sum(kind == "mixed" for kind, _ in self.logs) < 2 else TOGETHER // 2
+
 
 @cache
 def stream_for(formula: Formula) -> Callable[..., Floats]:
     """A function of (tables, entries, multiplicity, shares), giving bits of shape (packs, terms, LANES)."""
-    text, terms = json.dumps(formula), len(formula.terms)
+    text, terms, together = json.dumps(formula), len(formula.terms), formula.together
 
     def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
-        sums = np.empty((len(tables[0]), terms, TOGETHER, v.LANES))
+        sums = np.empty((len(tables[0]), terms, together, v.LANES))
         for pack in range(len(sums)):
             _sum_pack(text, tables, pack, entries, multiplicity, shares, sums)
         return sums
@@ -75,7 +80,8 @@ def _sum_pack(
 def _emit_loop(
     b: Any, formula: Formula, tables: list[Any], pack: Any, entries: Any, many: Any, shares: Any, out: Any
 ) -> None:
-    width = TOGETHER * v.LANES
+    together = formula.together
+    width = together * v.LANES
     wide = ir.VectorType(v.DOUBLE, width)
 
     def scalar(array: Any, at: Any) -> Any:
@@ -98,10 +104,10 @@ def _emit_loop(
     sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
 
     before = b.block
-    with cgutils.for_range_slice(b, v.WORD(0), many.nitems, v.WORD(TOGETHER)) as (start, _):
+    with cgutils.for_range_slice(b, v.WORD(0), many.nitems, v.WORD(together)) as (start, _):
         behind = b.select(b.icmp_signed("==", start, v.WORD(0)), many.nitems, start)
-        early = [b.add(start, v.WORD(i)) for i in range(TOGETHER)]
-        late = [b.add(behind, v.WORD(i - TOGETHER)) for i in range(TOGETHER)]
+        early = [b.add(start, v.WORD(i)) for i in range(together)]
+        late = [b.add(behind, v.WORD(i - together)) for i in range(together)]
 
         def pause(new: Any) -> Any:
             cell = cgutils.alloca_once(b, wide)

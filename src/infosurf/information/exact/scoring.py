@@ -1,0 +1,142 @@
+"""A criterion's sums over one slab of classes."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from infosurf.information.exact.automaton import Layout
+from infosurf.information.exact.likelihoods import Prepared, Slab, places
+from infosurf.information.kernels.expansion import take_log
+from infosurf.information.kernels.sharing import logs_by_entry, sum_entries
+from infosurf.information.kernels.stream import Formula, Place, stream_for
+from infosurf.information.kernels.vectors import LANES
+from infosurf.study.axes import Floats
+from infosurf.study.criteria import Divergence
+
+_SMALLEST = 1e-300
+"""The stream's logarithm cannot tell less than this from 0."""
+_WORTH_SHARING = 2 * LANES
+
+
+class Scorer:
+    """Scores slabs for designs of one layout, which must be taken in `order`.
+
+    Rivals often ignore a change of design. Where enough designs have the same rivals in one term,
+    they come first, and that term's logarithms are taken once for them all.
+    """
+
+    def __init__(self, designs: Sequence[Prepared], terms: Sequence[Divergence]) -> None:
+        layout, self.terms = designs[0].layout, terms
+        self.places = places(layout)
+        self.shared_term, sharing = max(
+            ((t, self._sharing(designs, term)) for t, term in enumerate(terms)),
+            key=lambda found: len(found[1]),
+        )
+        self.order = [*sharing, *(at for at in range(len(designs)) if at not in sharing)]
+        self.shared_packs = len(sharing) // LANES
+        everything = _Recipe(layout, terms, range(len(terms)))
+        rest = _Recipe(
+            layout, terms, [t for t in range(len(terms)) if t != self.shared_term], everything.slots
+        )
+        self.slots = everything.slots
+        self.recipes = {(0, self.shared_packs): rest, (self.shared_packs, None): everything}
+        self.doubtful = [
+            (lane, t)
+            for lane, at in enumerate(self.order)
+            for t, term in enumerate(terms)
+            if _may_vanish(designs[at], term)
+        ]
+
+    def score(self, slab: Slab) -> Floats:
+        """Nats, of shape (designs in `order`, terms)."""
+        bits = np.zeros((len(slab.tables[0]), len(self.terms), LANES))
+        for (start, stop), recipe in self.recipes.items():
+            tables = tuple(table[start:stop] for table in slab.tables)
+            if len(tables[0]) and recipe.chosen:
+                bits[start:stop, recipe.chosen] = recipe.run(tables, slab)
+        if self.shared_packs:
+            bits[: self.shared_packs, self.shared_term] = self._shared(slab)
+        nats = bits.transpose(0, 2, 1).reshape(-1, len(self.terms))[: len(self.order)] * math.log(2)
+        for lane, t in self.doubtful:
+            *models, nature = (slab.values(place, lane) for place in self.places)
+            nats[lane, t] = self.terms[t].total(np.stack(models), slab.multiplicity * nature)
+        return nats
+
+    def _sharing(self, designs: Sequence[Prepared], term: Divergence) -> list[int]:
+        """The most designs, in whole packs, that can share this term's logarithms and gain by it."""
+        rivals = np.flatnonzero(term.against)
+        spans_families = len({self.places[k][0] for k in rivals}) > 1
+        if (
+            len(designs) < _WORTH_SHARING
+            or not spans_families
+            or self.places[term.model][0] != self.places[-1][0]
+        ):
+            return []
+        alike = defaultdict(list)
+        for at, design in enumerate(designs):
+            alike[*(design.models[k].points.digest for k in rivals)].append(at)
+        most = max(alike.values(), key=len)
+        return most[: len(most) // LANES * LANES] if len(most) >= _WORTH_SHARING else []
+
+    def _shared(self, slab: Slab) -> Floats:
+        term = self.terms[self.shared_term]
+        parts = np.zeros((len(slab.tables), max(table.shape[1] for table in slab.tables)))
+        for (family, slot), share in zip(self.places, term.against, strict=False):
+            if share:
+                parts[family, : slab.tables[family].shape[1]] += share * slab.tables[family][0, :, slot, 0]
+        family, slot = self.places[term.model]
+        sums = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
+        return sum_entries(slab.tables[family][: self.shared_packs], sums, self.places[-1][1], slot)
+
+
+class _Recipe:
+    """The `chosen` terms of a criterion as a formula for the stream, on tables with `room` or more slots.
+
+    A logarithm whose models all lie in one family is taken once for each entry of that family's
+    table, which has far fewer entries than there are classes.
+    """
+
+    def __init__(
+        self, layout: Layout, terms: Sequence[Divergence], chosen: Sequence[int], room: tuple[int, ...] = ()
+    ) -> None:
+        located, self.chosen = places(layout), list(chosen)
+        terms = [terms[t] for t in chosen]
+        self.stored: list[tuple[Place, Floats, Floats]] = []
+        slots = np.bincount(layout.family).tolist()
+        alone = [tuple(float(k == term.model) for k in range(len(term.against))) for term in terms]
+        mixtures = list(dict.fromkeys([*alone, *(term.against for term in terms)]))
+        logs: list[tuple[str, tuple[Place, ...]]] = []
+        shares: list[float] = []
+        for mixture in mixtures:
+            parts = {located[k]: share for k, share in enumerate(mixture) if share}
+            family, *others = {family for family, _ in parts}
+            if others:
+                logs.append(("mixed", tuple(parts)))
+                shares += parts.values()
+            else:
+                place = family, slots[family]
+                slots[family] += 1
+                logs.append(("stored", (place,)))
+                self.stored.append(
+                    (place, np.array([slot for _, slot in parts]), np.array([*parts.values()]))
+                )
+        self.shares, self.slots = np.array(shares, float), room or tuple(slots)
+        summed = [
+            (located[term.model], mixtures.index(own), mixtures.index(term.against))
+            for term, own in zip(terms, alone, strict=True)
+        ]
+        self.formula = Formula(self.slots, located[-1], tuple(logs), tuple(summed))
+
+    def run(self, tables: tuple[Floats, ...], slab: Slab) -> Floats:
+        for (family, slot), sources, shares in self.stored:
+            take_log(tables[family], sources, shares, slot)
+        return stream_for(self.formula)(tables, slab.entries, slab.multiplicity, self.shares)
+
+
+def _may_vanish(design: Prepared, term: Divergence) -> bool:
+    """Whether the rivals might give a dataset no probability, judged by each point's least row."""
+    choices = 2 * design.layout.partners.size
+    floors = [own.points.weights @ own.points.rows.min(axis=0) ** choices for own in design.models[:-1]]
+    return bool(np.dot(floors, term.against) < _SMALLEST)

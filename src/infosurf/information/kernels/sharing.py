@@ -1,0 +1,51 @@
+"""The stream's shortcut for designs at which the rivals have the very same likelihoods."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infosurf.information.kernels import kernel
+from infosurf.information.kernels.vectors import LANES, fma, load, log2, splat, store, total
+from infosurf.study.axes import Floats
+
+_AT_ONCE = 512
+
+
+@kernel
+def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floats, family: int) -> Floats:
+    """For each entry of one family: Σ multiplicity, and Σ multiplicity × log2 Σ_f parts[f, entries[:, f]]."""
+    # Neighbouring classes mostly share an entry. Each adds to its own copy, and need not wait for the last.
+    sums, logs = np.zeros((parts.shape[1], 2, LANES)), np.empty(_AT_ONCE)
+    for start in range(0, len(entries), _AT_ONCE):
+        some, many = entries[start : start + _AT_ONCE], multiplicity[start : start + _AT_ONCE]
+        count = np.uint64(len(some))
+        logs[:] = 0
+        for f in range(np.uint64(len(parts))):
+            part = parts[f]
+            for j in range(count):
+                logs[j] += part[some[j, f]]
+        for at in range(0, len(some), LANES):
+            store(logs, at, log2(load(logs, at)) * load(many, at))
+        for j in range(count):
+            entry, copy = some[j, np.uint64(family)], j % np.uint64(LANES)
+            sums[entry, 0, copy] += many[j]
+            sums[entry, 1, copy] += logs[j]
+    out = np.empty((len(sums), 2))
+    for at in range(out.size):
+        out.flat[at] = total(load(sums, at * LANES))
+    return out
+
+
+@kernel
+def sum_entries(table: Floats, sums: Floats, nature: int, model: int) -> Floats:
+    """Σ nature × l × (sums[:, 0] × log2 l - sums[:, 1]) over entries: shape (packs, LANES)."""
+    packs, entries, slots, _ = table.shape
+    out = np.empty((packs, LANES))
+    for pack in range(packs):
+        summed = splat(0.0)
+        for entry in range(entries):
+            at = (pack * entries + entry) * slots * LANES
+            own = load(table, at + model * LANES)
+            ratio = fma(splat(sums[entry, 0]), log2(own), splat(-sums[entry, 1]))
+            summed = fma(own * load(table, at + nature * LANES), ratio, summed)
+        store(out, pack * LANES, summed)
+    return out
