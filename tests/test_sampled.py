@@ -17,6 +17,7 @@ from infosurf.games.stop_go import bayes_nash
 from infosurf.information.sampled import scoring
 from infosurf.information.sampled.estimators import histogram, monte_carlo
 from infosurf.information.sampled.simulation import simulate
+from infosurf.study.posterior import log_of
 
 
 def estimate(job, samples, seed=0, method=monte_carlo, **options):
@@ -57,6 +58,25 @@ def test_both_ways_of_scoring_equal_enumeration(job):
                 scoring.log_likelihoods(table, datasets.reshape(-1, *shape)) for table in job.tables(design)
             ]
         assert np.array(found) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("keeps_spread", [False, True])
+def test_many_draws_follow_the_prior(keeps_spread):
+    def with_delta(role, delta, p, epsilon):
+        return {"go" if role == "red" else "left": p * epsilon}
+
+    def without(role, p, epsilon):
+        return with_delta(role, 0, p, epsilon)
+
+    weighted = {"delta": {"values": [0.2, 0, 0.1], "weights": [1, 2, 5]}, "epsilon": {"values": [0.1, 0.5], "weights": [1, 3]}}
+    job = small_job(models=[with_delta if keeps_spread else without, "no_update"], parameters=weighted)
+    table = job.tables(job.design_at(0))[0]
+    shares = np.bincount(table.draw(np.random.default_rng(0), 200_000), minlength=table.size) / 200_000
+    assert shares == pytest.approx(table.weights, abs=0.004)
+    logs = np.log(np.random.default_rng(1).random(table.size))
+    for scale in (1, 2000):  # The second would underflow outside logarithms.
+        averaged = np.logaddexp.reduce((table.log_over_prior(scale * logs) + np.log(table.prior.weights)).ravel())
+        assert averaged == pytest.approx(np.logaddexp.reduce(scale * logs + log_of(table.weights)), abs=1e-10)
 
 
 def test_simulated_datasets_have_their_likelihoods():

@@ -60,7 +60,7 @@ def simulate_run(job: AdaptiveJob, strategy: str, run: int) -> tuple[AdaptiveExp
         experiment.hypotheses.responses,
         experiment.entropy(),
     )
-    rows = []
+    rows: list[tuple[object, ...]] = []
     while not experiment.finished:
         design = experiment.next_design()
         response = responses[

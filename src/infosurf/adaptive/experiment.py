@@ -226,7 +226,8 @@ class AdaptiveExperiment:
             raise InputError("give a state or a journal, not both.")
         self.belief = Belief(self.hypotheses, self.options.learn == "model")
         self.trials: list[Trial] = []
-        self.spent, self._open, self._closed = 0.0, self._allowed.copy(), None
+        self.spent, self._open = 0.0, self._allowed.copy()
+        self._closed: str | None = None
         share = self.stop.entropy_share
         self._enough = max(
             -1 if self.stop.entropy is None else self.stop.entropy,

@@ -108,4 +108,4 @@ class Plan:
     def from_arrays(cls, arrays: Arrays) -> "Plan":
         rest = json.loads(arrays["json"].tobytes())
         rest |= {"names": tuple(rest["names"]), "forecast": Forecast(**rest["forecast"])}
-        return cls(**rest, **{name: array for name, array in arrays.items() if name != "json"})
+        return cls(**rest | {name: array for name, array in arrays.items() if name != "json"})

@@ -42,7 +42,7 @@ def _exact(job: Job, plan: Plan, batch: int, read: Reader) -> Floats:
     totals, covered, seconds = np.zeros((len(points), len(terms))), np.zeros(len(points)), 0.0
     layouts = set()
     for indices in plan.blocks_of(batch).tolist():
-        likelihood = 0.0  # The parameter pieces add up before any logarithm is taken.
+        likelihood = np.zeros(())  # The parameter pieces add up before any logarithm is taken.
         for index in indices:
             arrays = read(index)
             layouts.add(arrays["layout"].tobytes())

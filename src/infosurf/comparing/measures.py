@@ -119,7 +119,7 @@ def timing_table(truth: Truth, estimators: pd.DataFrame, ours: pd.DataFrame) -> 
 
 
 def named_table(truth: Truth) -> pd.DataFrame:
-    job, best = truth.job, truth.values.argmax()
+    job, best = truth.job, int(truth.values.argmax())
     designs = pd.DataFrame([job.designs[best], *job.named.values()])
     information = truth.at(designs.to_numpy())
     designs.insert(0, "design", ["best on the grid", *job.named], allow_duplicates=True)

@@ -80,7 +80,7 @@ def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, pool: Pool, fold
     ]
     names = [json.dumps([setting, vars(recipe), seed]).encode() for recipe, seed in wanted]
     files = [folder.resolve() / f"search-{hashlib.sha256(name).hexdigest()[:16]}.h5" for name in names]
-    traces = [(arrays := read_arrays(file)) and Trace(**arrays) for file in files]
+    traces = [Trace(**arrays) if (arrays := read_arrays(file)) else None for file in files]
     missing = [at for at, trace in enumerate(traces) if not trace]
     for place, trace in pool.run(
         partial(_run, job), [wanted[at] for at in missing], 2.0 * len(missing), "searches"

@@ -54,7 +54,7 @@ def read(sheet: Sheet, dictionary: Dictionary) -> Iterator[Record]:
         own = [[row for row in rows if row.label("player") == player] for player in (first, second)]
         chose = [_choosing_row(some, column) for some, column in zip(own, choices, strict=True)]
         moves = [
-            row and dictionary.move(row, *keys)
+            dictionary.move(row, *keys) if row else None
             for row, *keys in zip(chose, dictionary.actions, choices, strict=True)
         ]
         late = [bool(row and row.flag("timeup")) for row in chose]

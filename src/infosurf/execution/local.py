@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
+from typing import Any
 
 from infosurf.execution.backend import Backend
 
@@ -36,7 +37,7 @@ class Local(Backend):
             from infosurf.execution.scheduler import LOOPBACK, start_scheduler
 
             stack.enter_context(_spawning_safely())
-            workers = {"n_workers": self.workers, "threads_per_worker": 1, "memory_limit": 0}
+            workers: dict[str, Any] = {"n_workers": self.workers, "threads_per_worker": 1, "memory_limit": 0}
             client = start_scheduler(stack, Security.temporary(), LOOPBACK, processes=True, **workers)
             self._executor = client.get_executor(pure=False)
         return self._executor or super().executor(stack, tasks, seconds)

@@ -4,6 +4,7 @@ import os
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from importlib.metadata import distributions
+from typing import Any
 
 from infosurf.errors import InputError
 from infosurf.execution.backend import Backend
@@ -36,7 +37,7 @@ class Mpi(Backend):
                 "MPI needs a driver and at least one worker. Start it as `mpiexec -n 3 infosurf ...`."
             )
         self.workers = size - 1
-        self._executor = stack.enter_context(MPICommExecutor(MPI.COMM_WORLD))
+        self._executor: Any = stack.enter_context(MPICommExecutor(MPI.COMM_WORLD))
         self.is_driver = self._executor is not None
 
     def executor(self, stack: ExitStack, tasks: int, seconds: float) -> Executor:

@@ -15,7 +15,7 @@ from infosurf.execution.scheduler import LOOPBACK, ONE_THREAD, SETTINGS
 from infosurf.job.settings.base import match_keys
 
 DEFAULT_FILE = Path("slurm/site.yaml")
-_OWN = {"workers": 20, "dashboard": None}
+_OWN: dict[str, Any] = {"workers": 20, "dashboard": None}
 _MEMORY_A_CORE = 2
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def log_total(factors: Sequence[Factor], steps: Sequence[Step], points: int) -> 
         }
         for number, step in enumerate(steps, len(factors)):
             axis = {variable: at for at, variable in enumerate(step.scope, 1)}
-            operands = [
+            operands: list[Any] = [
                 x for f in map(live.pop, step.inputs) for x in (f.values, [*map(axis.get, f.scope), 0])
             ]
             values = np.einsum(*operands, [*range(2, len(axis) + 1), 0])

@@ -46,7 +46,7 @@ class OddsCurve:
             self._whole[resample, inside[1]] += log_likelihood
             for point in range(*inside):
                 luck = np.random.default_rng([self._seed, resample, start]).random(len(matches))
-                order = np.lexsort([luck, [match.round for match in matches]])
+                order = np.lexsort((luck, np.array([match.round for match in matches])))
                 taken = frozenset(order[: self.counts[point] - start].tolist())
                 if taken not in parts:
                     parts[taken] = evidence.log_likelihood([matches[at] for at in sorted(taken)])

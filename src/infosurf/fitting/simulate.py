@@ -44,7 +44,7 @@ def simulate(
         raise InputError(
             f"{sessions} sessions cannot be simulated. Ask for 1 to {MAX_MATCHES:,} matches in all."
         )
-    path = out and (Path(out) if Path(out).suffix.lower() == ".csv" else Path(out) / "data.csv")
+    path = None if out is None else Path(out, "" if Path(out).suffix.lower() == ".csv" else "data.csv")
     if path and path.exists():
         raise InputError(f"{path}: exists already. Choose another name.")
     seed = job.information.seed if seed is None else seed

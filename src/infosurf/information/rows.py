@@ -60,12 +60,12 @@ class Points:
     def merged(cls, rows: Floats, weights: Floats) -> "Points":
         """Drop points without weight, and add up the points at which all rows are equal."""
         firsts, group = equal_columns(rows)
-        summed = np.bincount(group, weights)
+        summed = np.bincount(group, weights).astype(float)
         return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
 
     @property
     def digest(self) -> bytes:
-        return hashlib.sha256(self.rows).digest() + hashlib.sha256(self.weights).digest()
+        return hashlib.sha256(self.rows.data).digest() + hashlib.sha256(self.weights.data).digest()
 
     def integrate(self, first: Ints, second: Ints, third: Ints) -> Floats:
         """For each line, Σ weights × the product of the rows that the three arrays list there.

@@ -32,7 +32,7 @@ def read_prior(path: Path, wanted: Mapping[str, Quantity]) -> Prior:
         places = places * len(axis) + np.searchsorted(axis, own)
     if len(repeats := np.setdiff1d(np.arange(len(places)), np.unique(places, return_index=True)[1])):
         raise sheet.rows[repeats[0]].fail("this point is listed twice. Keep one row for it.")
-    return Prior(grid, np.bincount(places, weights, len(grid)).reshape(grid.shape))
+    return Prior(grid, np.bincount(places, weights, len(grid)).astype(float).reshape(grid.shape))
 
 
 def write_prior(path: Path, prior: Prior) -> None:

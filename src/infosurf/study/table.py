@@ -3,8 +3,10 @@
 Exact sums, simulation, Monte Carlo and fitting all read a `Table`, and none of them calls a model.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -59,7 +61,8 @@ class Table:
         shared = list(range(prior.weights.ndim))
         kept = [axis for axis in shared if self._keeps_spread or axis != self._spread_axis]
         given, on_grid = [self._spread_axis, len(shared)], [*kept, len(shared)]
-        return np.einsum(prior.weights, shared, self._given_spread, given, on_grid).ravel()
+        operands: list[Any] = [prior.weights, shared, self._given_spread, given, on_grid]
+        return np.einsum(*operands).ravel()
 
     def log_over_prior(self, logs: Floats) -> Floats:
         """Average likelihoods over a session's own draw: from logs of shape (..., points) to the prior's."""
@@ -82,11 +85,13 @@ class Table:
         """Points of `grid`, shape (studies, sessions), for studies at the prior's points `shared`."""
         if self._given_spread is None:
             return shared[:, None].repeat(sessions, axis=1)
-        places = list(np.unravel_index(shared[:, None], self.prior.weights.shape))
-        spreads = places[self._spread_axis] if self._keeps_spread else places.pop(self._spread_axis)
-        bounds = self._given_spread.cumsum(axis=1)[spreads]
+        # Plain arithmetic, because NumPy 2.4's unravel_index is wrong for columns of over 8,192 indices.
+        inner = math.prod(self.prior.weights.shape[self._spread_axis + 1 :])
+        outer, spreads = np.divmod(shared // inner, len(self._given_spread))
+        bounds = self._given_spread.cumsum(axis=1)[spreads, None]
         perceived = (rng.random((len(shared), sessions, 1)) * bounds[..., -1:] >= bounds).sum(axis=-1)
-        return np.ravel_multi_index([*places, perceived], self.grid.shape)
+        others = shared if self._keeps_spread else outer * inner + shared % inner
+        return others[:, None] * bounds.shape[-1] + perceived
 
     @cached_property
     def matches(self) -> tuple[list[Match], list[Match]]:

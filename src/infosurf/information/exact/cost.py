@@ -73,8 +73,8 @@ def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: 
             raise TooLarge.because(f"each design has over {paths:.0e} classes of datasets")
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
     terms, columns = chunk.terms(), np.arange(len(chunk.last[0]))
-    multiplicity, _ = Finisher(chunk, [columns]).finish(0, len(terms), np.zeros((len(terms), 1)), terms.sum())
-    classes = paths * np.count_nonzero(multiplicity) / len(terms)
+    multiplicity, _ = Finisher(chunk, [columns]).finish(0, len(terms), np.zeros((len(terms), 1), int), terms.sum())
+    classes = paths * int(np.count_nonzero(multiplicity)) / len(terms)
 
     work = 0.0
     for model, family in zip(prepared.models, prepared.layout.family, strict=True):
