@@ -89,12 +89,13 @@ def test_a_workbook_reads_as_the_csv(tmp_path, name):
         ("session.csv", 3, "pi", "1.5", "row 4: pi: 1.5 is not allowed"),
         ("session.csv", 3, "A", "4", "row 4: its design differs"),
         ("session.csv", 1, "A", "3,330", "row 2: .* may be thousands or decimals"),
-        ("session.csv", 3, "round", "", "row 4: round is empty"),
+        ("session.csv", 3, "round", "", "row 4: the column 'round' is empty"),
+        ("session.csv", 9, "blue", "b33", "row 10: its blue player was not in round 1"),
         ("session.csv", 3, "world", "ada@example.org", "row 4: world is '.withheld.'"),
         ("session.csv", 0, "world", "state", "has no column 'world'"),
         ("sessions_with_gaps.csv", 0, "red_bot", "red_bots", "Did you mean 'red_bot'"),
         ("nodegame_db.csv", 19, "bonus", "7", "row 20: no world pays a bonus of 7"),
-        ("nodegame_db.csv", 1, "treatment", "pilot", "A is not recorded"),
+        ("nodegame_db.csv", 1, "treatment", "pilot", "row 2: treatment 'pilot' is unknown"),
         ("otree_app.csv", 1, "group.id_in_subsession", "2", "its group has 3 rows"),
         ("otree_wide.csv", 1, "stopgo.2.group.go", "7", "row 2, round 2: group.go is '7'"),
     ],
@@ -121,6 +122,14 @@ def test_sessions_across_files(tmp_path):
     )
     namesakes = read_sessions(PLAIN, [DATA / "session.csv", DATA / "sessions_with_gaps.csv"])
     assert [session.name for session in namesakes] == ["s1 #1", "s1 #2", "s2"]
+
+
+def test_a_lost_row_is_refused_unless_absences_are_allowed(tmp_path):
+    rows = rows_of("session.csv")
+    path = saved(tmp_path, rows[:9] + rows[10:])
+    with pytest.raises(InputError, match="was not in round 2"):
+        read_sessions(PLAIN, [path])
+    assert len(read_sessions(PLAIN.replace(data={"absences": True}), [path])[0].matches) == 20
 
 
 def test_both_roles_may_be_numbered_from_one(tmp_path):

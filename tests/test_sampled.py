@@ -68,14 +68,19 @@ def test_many_draws_follow_the_prior(keeps_spread):
     def without(role, p, epsilon):
         return with_delta(role, 0, p, epsilon)
 
-    weighted = {"delta": {"values": [0.2, 0, 0.1], "weights": [1, 2, 5]}, "epsilon": {"values": [0.1, 0.5], "weights": [1, 3]}}
+    weighted = {
+        "delta": {"values": [0.2, 0, 0.1], "weights": [1, 2, 5]},
+        "epsilon": {"values": [0.1, 0.5], "weights": [1, 3]},
+    }
     job = small_job(models=[with_delta if keeps_spread else without, "no_update"], parameters=weighted)
     table = job.tables(job.design_at(0))[0]
     shares = np.bincount(table.draw(np.random.default_rng(0), 200_000), minlength=table.size) / 200_000
     assert shares == pytest.approx(table.weights, abs=0.004)
     logs = np.log(np.random.default_rng(1).random(table.size))
     for scale in (1, 2000):  # The second would underflow outside logarithms.
-        averaged = np.logaddexp.reduce((table.log_over_prior(scale * logs) + np.log(table.prior.weights)).ravel())
+        averaged = np.logaddexp.reduce(
+            (table.log_over_prior(scale * logs) + np.log(table.prior.weights)).ravel()
+        )
         assert averaged == pytest.approx(np.logaddexp.reduce(scale * logs + log_of(table.weights)), abs=1e-10)
 
 

@@ -1,20 +1,20 @@
 """An adaptive experiment: choose a design, observe a response, update, and go on."""
 
 import copy
-import json
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from infosurf.adaptive.belief import Belief
 from infosurf.adaptive.hypotheses import Function, Hypotheses
 from infosurf.adaptive.journal import Journal
+from infosurf.adaptive.saving import Codec, Trial
 from infosurf.adaptive.setup import Designs, Options, Stop
 from infosurf.errors import InputError, located, match_name
-from infosurf.files.results import Where, differences
+from infosurf.files.results import Where
 from infosurf.study.axes import Floats, describe, parse_number
 from infosurf.study.posterior import summary
 from infosurf.study.prior import Prior
@@ -22,16 +22,6 @@ from infosurf.study.prior import Prior
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
-
-FORMAT = 1
-
-
-class Trial(NamedTuple):
-    """Places in the grid of designs and in the responses."""
-
-    design: int
-    response: int
-    cost: float
 
 
 class AdaptiveExperiment:
@@ -87,7 +77,7 @@ class AdaptiveExperiment:
             raise InputError('learn = "model" needs several models.')
         self._responses = {response: at for at, response in enumerate(self.hypotheses.responses)}
         self._dearest = self.costs.max(axis=0)
-        self._header = {"format": FORMAT, "setup": self._described()}
+        self._codec = Codec(self.designs, self.hypotheses)
         self._begin(None, journal)
 
     def fresh(
@@ -145,7 +135,7 @@ class AdaptiveExperiment:
         trial = Trial(place, answer, paid)
         update = self._update(trial)
         if self._journal:
-            self._journal.append(self._record(len(self.trials), trial))
+            self._journal.append(self._codec.record(len(self.trials) + 1, trial))
             self._catch_up()
         else:
             self.belief.adopt(update)
@@ -196,14 +186,10 @@ class AdaptiveExperiment:
 
         self._catch_up()
         replay, rows = self.fresh(), []
-        for number, trial in enumerate(self.trials):
+        for number, trial in enumerate(self.trials, 1):
             replay._replay([trial])
-            record = self._record(number, trial)
-            row = {
-                "trial": number + 1,
-                **record["design"],
-                "response": self.hypotheses.responses[trial.response],
-            }
+            row: dict[str, Any] = {"trial": number, **self.designs[trial.design]}
+            row["response"] = self.hypotheses.responses[trial.response]
             row |= {"cost": trial.cost, "spent": replay.spent, "entropy": replay.entropy()}
             if len(self.hypotheses.models) > 1:
                 row |= {f"p_{name}": value for name, value in replay.model_probabilities().items()}
@@ -219,7 +205,7 @@ class AdaptiveExperiment:
     def state(self) -> str:
         """The trials so far as JSON text, for `fresh(state=...)`."""
         self._catch_up()
-        return json.dumps([self._header, *(self._record(*each) for each in enumerate(self.trials))])
+        return self._codec.dumps(self.trials)
 
     def _begin(self, state: str | None, journal: Where | None) -> None:
         if state and journal:
@@ -235,39 +221,18 @@ class AdaptiveExperiment:
         )
         self._close_unaffordable()
         self._journal = Journal(Path(journal)) if journal else None
-        if self._journal and not (records := self._journal.news()):
-            self._journal.append(self._header)
-        elif state or self._journal:
-            with located(journal or "state"):
-                self._load(state or records)
+        with located(journal or "state"):
+            saved = self._journal.news() if self._journal else state
+            if saved:
+                self._replay(self._codec.loads(saved))
+            elif self._journal:
+                self._journal.append(self._codec.header)
 
     def _catch_up(self) -> None:
         """Take in what this or another process has added to the journal."""
         if self._journal and (records := self._journal.news()):
             with located(self._journal.path):
-                self._load([self._header, *records])
-
-    def _load(self, saved: str | list[dict[str, Any]]) -> None:
-        try:
-            header, *records = json.loads(saved) if isinstance(saved, str) else saved
-            if header["format"] > FORMAT:
-                raise InputError("it was saved by a newer infosurf. Upgrade.")
-            if changes := differences(header["setup"], self._header["setup"]):
-                raise InputError(f"it belongs to another experiment: {'; '.join(changes[:3])}.")
-            records = [record for record in records if "format" not in record]
-            if any(record["trial"] > number for number, record in enumerate(records, len(self.trials) + 1)):
-                raise InputError("a trial is missing from it. Restore it from a copy.")
-            answers = [*map(str, self.hypotheses.responses)]
-            self._replay(
-                [
-                    Trial(self.designs.place(r["design"]), answers.index(r["response"]), r["cost"])
-                    for r in records
-                ]
-            )
-        except InputError:
-            raise
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"it is not a saved experiment ({error!r}).") from error
+                self._replay(self._codec.trials(records, len(self.trials)))
 
     def _replay(self, trials: Sequence[Trial]) -> None:
         for (design, response), times in Counter(trial[:2] for trial in trials).items():
@@ -298,15 +263,6 @@ class AdaptiveExperiment:
             self._open &= self._dearest <= self.stop.budget * (1 + 1e-12) - self.spent
             self._closed = None if self._open.any() else "budget"
 
-    def _record(self, number: int, trial: Trial) -> dict[str, Any]:
-        response = str(self.hypotheses.responses[trial.response])
-        return {
-            "trial": number + 1,
-            "design": self.designs[trial.design],
-            "response": response,
-            "cost": trial.cost,
-        }
-
     def _posterior(self, model: str | None) -> Prior:
         self._catch_up()
         names = list(self.hypotheses.models)
@@ -315,19 +271,3 @@ class AdaptiveExperiment:
         m = names.index(match_name(model or names[0], names, "model"))
         grid = self.hypotheses.priors[names[m]].grid
         return Prior(grid, self.belief.given_model(m).reshape(grid.shape))
-
-    def _described(self) -> dict[str, Any]:
-        """What a saved state must agree with. Two averages stand for the priors and the models' code."""
-        own = self.hypotheses
-        probe = own.weights * np.linspace(1, 2, len(own.weights))
-        return {
-            "designs": {name: values.tolist() for name, values in own.designs.axes.items()},
-            "responses": [*map(str, own.responses)],
-            "parameters": {
-                m: {k: [len(v), float(v.sum())] for k, v in p.grid.axes.items()}
-                for m, p in own.priors.items()
-            },
-            "predictions": [
-                float(np.float32(value)) for value in (probe.sum(), (own.table[0] @ probe).mean())
-            ],
-        }

@@ -10,7 +10,7 @@ from infosurf.adaptive.job import AdaptiveJob
 from infosurf.reporting.figures import band, colour, new_figure, plain, staircase
 from infosurf.study.axes import describe
 
-_LEVELS = np.linspace(0, 1, 41)
+_LEVELS = np.linspace(0, 1, 42)
 
 
 def beliefs(job: AdaptiveJob, finished: AdaptiveExperiment) -> Figure:

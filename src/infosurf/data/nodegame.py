@@ -25,7 +25,8 @@ def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
 
 def read(sheet: Sheet, dictionary: Dictionary) -> Iterator[Record]:
     job = dictionary.job
-    choices = [fold(f"{role}choice") for role in dictionary.roles]
+    choices = [fold(f"{role} choice") for role in dictionary.roles]
+    choices = [name if name in sheet.columns else name.replace("_choice", "choice") for name in choices]
     sheet.require(
         ["room", "player", "partner", "stage.round", "bonus", "bot", "timeup", *choices],
         "Use db.csv as it was saved.",
@@ -50,7 +51,12 @@ def read(sheet: Sheet, dictionary: Dictionary) -> Iterator[Record]:
                 "its two players do not have one role each. Roles must stay fixed; check `partner`."
             )
         first, second = sorted(players, key=lambda player: role_of[room, player])
-        design = dictionary.design(rows[0], treatments.get(rows[0].label("treatment"), {}))
+        treatment = rows[0].label("treatment")
+        if treatment and treatment not in treatments and not job.data.design:
+            raise rows[0].fail(
+                f"treatment {rows[0].quote('treatment')} is unknown. Add it to [data.treatments]."
+            )
+        design = dictionary.design(rows[0], treatments.get(treatment, {}))
         own = [[row for row in rows if row.label("player") == player] for player in (first, second)]
         chose = [_choosing_row(some, column) for some, column in zip(own, choices, strict=True)]
         moves = [

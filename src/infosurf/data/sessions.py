@@ -91,6 +91,8 @@ def _session(name: str, records: list[Record], dictionary: Dictionary) -> Sessio
     opening = [record.players for record in records if record.round == records[0].round]
     # Both roles may be numbered 1, 2, ...; otherwise one name is one person.
     numbered_by_role = {pair[0] for pair in opening} == {pair[1] for pair in opening}
+    rounds = list(dict.fromkeys(record.round for record in records))
+    previous = dict(zip(rounds[1:], rounds, strict=False))
     numbers: dict[tuple[int, str], int] = {}
     last: dict[tuple[int, str], tuple[int, Record]] = {}
     tainted_since: dict[int, int] = {}
@@ -102,8 +104,8 @@ def _session(name: str, records: list[Record], dictionary: Dictionary) -> Sessio
             )
         for role, player in enumerate(record.players):
             key = role * numbered_by_role, player
-            if key in last and not record.bots[role]:
-                _check_again(role, record, *last[key], dictionary.roles)
+            if not record.bots[role]:
+                _check_player(role, record, last.get(key), previous.get(record.round), dictionary)
             last[key] = role, record
         first, second = (numbers.setdefault(key, len(numbers)) for key in enumerate(record.players))
         met_bot = any(tainted_since.get(player, record.round) < record.round for player in (first, second))
@@ -116,12 +118,21 @@ def _session(name: str, records: list[Record], dictionary: Dictionary) -> Sessio
     return Session(name, dict(zip(dictionary.axes, records[0].design, strict=True)) | sizes, tuple(matches))
 
 
-def _check_again(role: int, record: Record, role_before: int, before: Record, roles: Sequence[str]) -> None:
-    if before.round == record.round:
+def _check_player(
+    role: int,
+    record: Record,
+    seen: tuple[int, Record] | None,
+    previous_round: int | None,
+    dictionary: Dictionary,
+) -> None:
+    """`seen` is the player's last role and match."""
+    who = f"{record.place}: its {dictionary.roles[role]} player"
+    if seen and seen[1].round == record.round:
+        raise InputError(f"{who} is already in round {record.round}, at {seen[1].place}. Correct one.")
+    if seen and seen[0] != role:
+        raise InputError(f"{who} was {dictionary.roles[seen[0]]} at {seen[1].place}. Roles must stay fixed.")
+    if (seen[1].round if seen else None) != previous_round and not dictionary.job.data.absences:
         raise InputError(
-            f"{record.place}: its {roles[role]} player is already in round {record.round}, at {before.place}. Correct one."
-        )
-    if role_before != role:
-        raise InputError(
-            f"{record.place}: its {roles[role]} player was {roles[role_before]} at {before.place}. Roles must stay fixed."
+            f"{who} was not in round {previous_round}. Is a name mistyped, or a row missing? If players did "
+            "join late or sit rounds out, set `absences = true` in [data]."
         )

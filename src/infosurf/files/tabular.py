@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ class Row:
 
     def required(self, column: str) -> str:
         if self.is_blank(column):
-            raise self.fail(f"{column} is empty. Fill it in, or delete the row.")
+            raise self.fail(f"the column {column!r} is empty. Fill it in, or delete the row.")
         return self.label(column)
 
     def name(self, column: str) -> str:
@@ -166,7 +167,7 @@ def _sheet(
 
 def _clean(cell: str) -> str:
     """Strip padding, and the apostrophe that keeps a spreadsheet from reading text as a formula."""
-    cell = cell.strip().strip("\ufeff\u200b\x1a")
+    cell = unicodedata.normalize("NFKC", cell).strip().strip("\ufeff\u200b\x1a\0")
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
 
 

@@ -11,7 +11,8 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
     """The file's contents and its text. Callers name the file, with `errors.located`."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text), text
+        # Text pasted from a web page brings no-break spaces.
+        return tomllib.loads(text.replace("\xa0", " ")), text
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeDecodeError as error:

@@ -90,7 +90,7 @@ def power(
     if folder := out and ResultsFolder(out, "power"):
         folder.check(identity, report_files(TABLES))
     tasks = list(itertools.product(designs, range(len(job.models))))
-    seconds = len(tasks) * studies * max(counts) * 1.5e-8 * sum(prior.weights.size for prior in job.priors)
+    seconds = len(tasks) * studies * max(counts) * 2e-8 * sum(prior.weights.size for prior in job.priors)
     with open_pool(out or ".", workers=workers, progress=progress) as pool:
         assert pool is not None
         found = pool.map(partial(recovery, job, counts, studies, seed), tasks, seconds, "simulations")
@@ -113,7 +113,7 @@ def power(
 
 def _counts(name: str, given: Any) -> list[int]:
     with located(name):
-        return parse_axis(given, _COUNT, weighted=False).sorted().values.astype(int).tolist()
+        return sorted(map(int, parse_axis(given, _COUNT, weighted=False).values))
 
 
 def _tables(

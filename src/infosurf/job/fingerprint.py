@@ -1,6 +1,5 @@
 """A digest of users' games and models, which changes when their behaviour may have."""
 
-import dataclasses
 import functools
 import hashlib
 import inspect
@@ -12,74 +11,94 @@ from typing import Any
 
 import numpy as np
 
-_INSTALLED = [Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib")]
-_INSTALLED.append(Path(__file__).parents[1])
+from infosurf.study.game import Game
+from infosurf.study.model import Model
+
+_PACKAGE = Path(__file__).parents[1]
+_LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))]
 
 
 def fingerprint(thing: Any, file: Path | None = None) -> str:
-    """Digest the text of `file`, and the code and data that `thing` can reach outside libraries."""
-    digest = hashlib.sha256(b"\n".join(file.read_bytes().splitlines()) if file else b"")
-    for part in _parts(thing, {}):
+    """Digest the code and data that `thing` can reach, outside libraries.
+
+    Code just loaded from a `file` counts by its files' text, which holds on any version of Python.
+    Any other counts by its bytecode, since its source may be gone or edited.
+    """
+    digest = hashlib.sha256(_text(file).encode() if file else b"")
+    for part in _Walk(by_text=file is not None).parts(thing):
         digest.update(part.encode(errors="backslashreplace") + b"\0")
     return digest.hexdigest()[:16]
 
 
-def _parts(thing: Any, seen: dict[int, Any]) -> Iterator[str]:
-    if isinstance(thing, str | bytes | int | float | complex | range | Path | np.generic | None):
-        yield repr(thing)
-    elif isinstance(thing, set | frozenset):
-        yield from sorted(map(fingerprint, thing))
-    elif isinstance(thing, tuple):
-        yield f"({len(thing)}"
-        for item in thing:
-            yield from _parts(item, seen)
-    elif id(thing) not in seen:
-        seen[id(thing)] = thing  # Holding it keeps its id from being used again.
-        yield from _parts(_contents(thing), seen)
+class _Walk:
+    def __init__(self, by_text: bool) -> None:
+        self.by_text = by_text
+        self.seen: dict[int, Any] = {}
+
+    def parts(self, thing: Any) -> Iterator[str]:
+        if isinstance(thing, str | bytes | int | float | complex | range | np.generic | None):
+            yield repr(thing)
+        elif isinstance(thing, set | frozenset):
+            yield from sorted(map(fingerprint, thing))
+        elif isinstance(thing, tuple):
+            yield f"({len(thing)}"
+            for item in thing:
+                yield from self.parts(item)
+        elif id(thing) not in self.seen:
+            self.seen[id(thing)] = thing  # Holding it keeps its id from being used again.
+            yield from self.parts(
+                self.function(thing) if isinstance(thing, FunctionType) else _contents(thing)
+            )
+
+    def function(self, function: FunctionType) -> tuple[Any, ...]:
+        code, file = function.__code__, Path(function.__code__.co_filename)
+        held = tuple(inspect.getclosurevars(function).nonlocals.values())
+        if _in_library(file):
+            return function.__name__, held
+        used = {
+            name: function.__globals__[name]
+            for name in sorted(set(_names(code)) & function.__globals__.keys())
+        }
+        body = (function.__name__, _text(file)) if self.by_text and file.is_file() else code
+        return body, function.__defaults__, function.__kwdefaults__, held, used
 
 
 def _contents(thing: Any) -> Any:
     """What stands for an object: a text, or a tuple of the things that it holds."""
-    if isinstance(thing, np.ndarray):
-        data = tuple(thing.flat) if thing.dtype == object else hashlib.sha256(thing.tobytes()).hexdigest()
-        return thing.shape, data
-    if isinstance(thing, Mapping):
-        return tuple(thing.items())
-    if isinstance(thing, list):
-        return tuple(thing)
-    if isinstance(thing, functools.partial):
-        return thing.func, thing.args, thing.keywords
-    if isinstance(thing, MethodType):
-        return thing.__func__, thing.__self__
-    if isinstance(thing, ModuleType):
-        file = getattr(thing, "__file__", None)
-        return thing.__name__ if not file or _is_installed(file) else _public(vars(thing))
-    if isinstance(thing, FunctionType):
-        return _function(thing)
-    if isinstance(thing, CodeType):
-        return thing.co_code, thing.co_consts, thing.co_names
-    if isinstance(thing, type):
-        methods = (member for base in thing.__mro__ for member in vars(base).values())
-        own = (
-            m for m in methods if isinstance(m, FunctionType) and not _is_installed(m.__code__.co_filename)
-        )
-        return thing.__qualname__, *own
+    match thing:
+        case Game():
+            roles = [(role.name, tuple(role.actions), role.sees, role.moves) for role in thing.roles]
+            return roles, thing.payoffs, thing.worlds, thing.matching, thing.perception
+        case Model():
+            return thing.choose.function, thing.remember.function, thing.start
+        case np.ndarray():
+            return thing.shape, tuple(thing.flat) if thing.dtype == object else hashlib.sha256(
+                thing.tobytes()
+            ).hexdigest()
+        case Mapping():
+            return tuple(thing.items())
+        case list():
+            return tuple(thing)
+        case Path():
+            return thing.name
+        case functools.partial():
+            return thing.func, thing.args, thing.keywords
+        case MethodType():
+            return thing.__func__, thing.__self__
+        case CodeType():
+            return thing.co_code, thing.co_consts, thing.co_names
+        case ModuleType():
+            file = getattr(thing, "__file__", None)
+            own = {name: value for name, value in vars(thing).items() if not name.startswith("__")}
+            return own if file and not _in_library(Path(file)) else thing.__name__
+        case type():
+            members = [member for base in thing.__mro__ for member in vars(base).values()]
+            return thing.__name__, [m for m in members if isinstance(m, FunctionType) and _is_users(m)]
     if hasattr(thing, "__wrapped__"):
         return (thing.__wrapped__,)
     if hasattr(thing, "__array__"):
         return (np.asarray(thing),)
-    if dataclasses.is_dataclass(thing):
-        return tuple(getattr(thing, field.name) for field in dataclasses.fields(thing))
-    return type(thing), tuple(getattr(thing, "__dict__", {}).items())
-
-
-def _function(function: FunctionType) -> tuple[Any, ...]:
-    code = function.__code__
-    held = tuple(inspect.getclosurevars(function).nonlocals.values())
-    if _is_installed(code.co_filename):
-        return function.__qualname__, held
-    used = {name: function.__globals__[name] for name in _names(code) if name in function.__globals__}
-    return code, function.__defaults__, function.__kwdefaults__, held, used
+    return type(thing), getattr(thing, "__name__", None), getattr(thing, "__dict__", None)
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -89,9 +108,16 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _public(namespace: Mapping[str, Any]) -> tuple[Any, ...]:
-    return tuple(item for item in namespace.items() if not item[0].startswith("__"))
+def _text(file: Path) -> str:
+    """A digest of a file that does not depend on its line ends."""
+    return hashlib.sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()
 
 
-def _is_installed(file: str) -> bool:
-    return file.startswith("<frozen") or any(Path(file).is_relative_to(folder) for folder in _INSTALLED)
+def _is_users(method: FunctionType) -> bool:
+    """Methods that dataclasses and the like generate differ between versions of Python."""
+    file = method.__code__.co_filename
+    return file != "<string>" and not _in_library(Path(file))
+
+
+def _in_library(file: Path) -> bool:
+    return file.name.startswith("<frozen") or any(map(file.is_relative_to, _LIBRARIES))

@@ -63,10 +63,6 @@ class Axis:
     def __len__(self) -> int:
         return len(self.values)
 
-    def sorted(self) -> "Axis":
-        order = np.argsort(self.values)
-        return Axis(self.values[order], self.weights[order])
-
 
 def parse_axis(given: Any, quantity: Quantity | None = None, *, weighted: bool = True) -> Axis:
     """Read one value, a list, `{values, weights}` or `{from, to, points, scale, weights}`.

@@ -5,6 +5,9 @@ import numpy as np
 from infosurf.study.axes import Floats
 from infosurf.study.prior import Prior
 
+LOG_ZERO = -1e200
+"""Stands for log 0 where -inf would give NaN, as in a matrix product."""
+
 
 def normalise(log_weights: Floats) -> tuple[Floats, Floats]:
     """log Σ exp along the last axis, and the weights scaled to sum to 1 (NaN where all are 0).

@@ -15,7 +15,7 @@ from infosurf.errors import ModelError
 from infosurf.study.axes import Design, Floats, Grid, describe
 from infosurf.study.game import SIZES, Game, Ints, Match
 from infosurf.study.model import Model
-from infosurf.study.posterior import log_of, normalise
+from infosurf.study.posterior import LOG_ZERO, log_of, normalise
 from infosurf.study.prior import Prior, check_size
 from infosurf.study.probabilities import as_rows
 
@@ -71,8 +71,9 @@ class Table:
         if given is None:
             return logs
         spread_axis = len(lead) + self._spread_axis
-        top = logs.max(axis=-1, keepdims=True).clip(min=-1e300)
-        if not self._keeps_spread and ((logs > top - 600) | (top == -1e300)).all():  # Nothing can underflow.
+        top = logs.max(axis=-1, keepdims=True).clip(min=LOG_ZERO)
+        underflows = (logs < top - 600) & (logs > LOG_ZERO / 2)
+        if not self._keeps_spread and not underflows.any():
             return np.moveaxis(log_of(np.exp(logs - top) @ given.T) + top, -1, spread_axis)
         by_spread = np.moveaxis(logs, spread_axis, -2) if self._keeps_spread else logs[..., None, :]
         return np.moveaxis(normalise(by_spread + log_of(given))[0], -1, spread_axis)

@@ -73,7 +73,9 @@ def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: 
             raise TooLarge.because(f"each design has over {paths:.0e} classes of datasets")
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
     terms, columns = chunk.terms(), np.arange(len(chunk.last[0]))
-    multiplicity, _ = Finisher(chunk, [columns]).finish(0, len(terms), np.zeros((len(terms), 1), int), terms.sum())
+    multiplicity, _ = Finisher(chunk, [columns]).finish(
+        0, len(terms), np.zeros((len(terms), 1), int), terms.sum()
+    )
     classes = paths * int(np.count_nonzero(multiplicity)) / len(terms)
 
     work = 0.0

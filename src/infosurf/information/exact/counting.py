@@ -207,7 +207,12 @@ class Counter:
         parent, class_of = np.divmod(path[starts[:-1]], len(classes[0]))
         paths = np.column_stack([frontier.paths[parent], class_of])
         reached = Frontier(
-            [*frontier.classes, classes], paths, starts, seating, seats, np.bincount(node_of, ways).astype(float)
+            [*frontier.classes, classes],
+            paths,
+            starts,
+            seating,
+            seats,
+            np.bincount(node_of, ways).astype(float),
         )
         return reached, len(ends) - 1
 

@@ -9,6 +9,7 @@ from infosurf.information.rows import CERTAIN, Points, RowSet
 from infosurf.information.sampled.simulation import Players
 from infosurf.study.axes import Floats
 from infosurf.study.game import Ints
+from infosurf.study.posterior import LOG_ZERO, log_of
 from infosurf.study.table import Table, factorize
 
 _SHORT_ROUNDS, _SHORT_CHOICES = 6, 120
@@ -16,8 +17,6 @@ _ROW_BYTES = 128 << 20
 _SUM_BYTES = 256 << 20
 _TRUSTED = 1e-280
 """A sum of products above this has lost nothing that matters to underflow."""
-_LOG_ZERO = -1e200
-"""Stands for log 0 in matrix products, where 0 × -inf would be NaN."""
 
 
 def log_likelihoods(table: Table, datasets: Ints) -> Floats:
@@ -28,12 +27,11 @@ def log_likelihoods(table: Table, datasets: Ints) -> Floats:
     """
     plain = _by_products(table, datasets)
     doubtful = np.flatnonzero(plain < _TRUSTED)
-    with np.errstate(divide="ignore"):
-        logs, log_weights = np.log(plain), np.log(table.weights)
+    logs, log_weights = log_of(plain), log_of(table.weights)
     for part, at_points in point_log_likelihoods(table, datasets[doubtful]):
         at_points += log_weights
         logs[doubtful[part]] = log_sum_exp(at_points)
-    return np.where(logs < _LOG_ZERO / 2, -np.inf, logs)
+    return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
 
 
 def point_log_likelihoods(table: Table, datasets: Ints) -> Iterator[tuple[slice, Floats]]:
@@ -62,8 +60,7 @@ def _add_logs(sums: Floats, found: RowSet, uses: list[tuple[int, Ints]]) -> None
     counts = np.zeros((len(found.rows), len(sums)))
     for number, users in uses:
         counts[number] += np.bincount(users, minlength=len(sums))
-    with np.errstate(divide="ignore"):
-        logs = np.log(found.rows).clip(min=_LOG_ZERO)
+    logs = log_of(np.stack(found.rows)).clip(min=LOG_ZERO)
     matrix = counts.T if 12 * np.count_nonzero(counts) > counts.size else sparse.csr_array(counts.T)
     for start in range(0, len(sums), 128):
         sums[start : start + 128] += matrix[start : start + 128] @ logs

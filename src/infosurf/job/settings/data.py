@@ -14,6 +14,8 @@ class DataSettings(Settings):
     """The experimenter's own name for a column of the product's form."""
     values: dict[str, dict[Any, str]] = Field(default_factory=dict)
     """For the world and action columns: what each recorded code means."""
+    absences: bool = False
+    """Whether players may join late or sit rounds out. Otherwise that is taken for a typo or a lost row."""
     app: str | None = None
     """The oTree app, where a wide export holds several with the same fields."""
     treatments: dict[str, dict[str, Any]] = Field(default_factory=dict)
