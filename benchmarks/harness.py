@@ -1,7 +1,6 @@
 """Running things in processes of their own, and laying out what they cost."""
 
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile

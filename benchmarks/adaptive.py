@@ -1,0 +1,23 @@
+"""An adaptive trial beside ADOpy and questplus."""
+
+import sys
+
+from benchmarks.harness import ROOT, peer_python, process, table
+
+SIZES = {"large": ("120 designs × 40,000 points, 40 trials", 40), "small": ("21 × 204, 300 trials", 300)}
+
+
+def run(folder, baseline):
+    pythons = {"infosurf": sys.executable, "adopy": peer_python("adopy"), "questplus": peer_python("current")}
+    rows = []
+    for size, (label, trials) in SIZES.items():
+        costs = {
+            tool: process(python, ROOT / "benchmarks" / "peers" / "trials.py", tool, size, trials)
+            for tool, python in pythons.items()
+        }
+        ours = float(costs["infosurf"].output)
+        rows += [
+            [label, tool, 1e3 * float(c.output), float(c.output) / ours, c.megabytes]
+            for tool, c in costs.items()
+        ]
+    yield table(["grid", "tool", "a trial (ms)", "times ours", "memory (MB)"], rows)

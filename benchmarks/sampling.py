@@ -1,0 +1,53 @@
+"""Monte Carlo at one design, beside the baseline."""
+
+import sys
+
+from benchmarks.harness import THREE, call, process, table
+from infosurf import Job
+from infosurf.information.sampled.estimators import monte_carlo
+
+BASELINE = """
+import time, numpy, monte_carlo, oracle
+started = time.process_time()
+logs = monte_carlo.log_likelihoods(oracle.Design(3.33, 0.5), "1", "123", 5, 3, 10000, numpy.random.default_rng(0))
+monte_carlo.one_sided(logs, "1", "23")
+print(time.process_time() - started)
+"""
+
+
+def sample(pairs, rounds, models, samples):
+    job = Job(pairs=pairs, rounds=rounds, models=models, design={"A": 3.33, "pi": 0.5})
+    return monte_carlo(job.tables(job.design_at(0)), job.divergences, samples, 0)
+
+
+def run(folder, baseline):
+    four, rows = [*THREE, "reinforcement"], []
+    for pairs, rounds, models, samples in [
+        (5, 3, THREE, 10_000),
+        (5, 3, THREE, 100_000),
+        (5, 3, four, 10_000),
+        (50, 20, THREE, 10_000),
+        (50, 20, four, 1_000),
+    ]:
+        cost = call(sample, pairs, rounds, models, samples, warm_up=(2, 2, models, 10))
+        rows.append(
+            [
+                f"{pairs} pairs, {rounds} rounds, Models 1 to {len(models)}",
+                f"{samples:,}",
+                cost.cpu,
+                cost.megabytes,
+            ]
+        )
+    if baseline:
+        plain = process(sys.executable, "-B", "-c", BASELINE, cwd=baseline)
+        seconds = float(plain.output)
+        rows.insert(
+            1,
+            [
+                f"baseline on the same: {seconds / rows[0][2]:.0f} times as long",
+                "10,000",
+                seconds,
+                plain.megabytes,
+            ],
+        )
+    yield table(["design", "samples", "CPU (s)", "memory (MB)"], rows)

@@ -1,0 +1,71 @@
+"""What Dask and the store cost: two workers against one, and the driver's cost a block."""
+
+import threading
+import time
+
+import psutil
+
+import infosurf
+from benchmarks.harness import PAPER_GRID, THREE, call, command, job_file, table
+from infosurf.blocks.store import Store
+from infosurf.execution.evaluation import fill_store
+from infosurf.execution.pool import open_pool
+
+
+def drive(folder, blocks):
+    """The driver's CPU seconds for tiny blocks, and its megabytes after each quarter of them."""
+    design = {
+        "A": {"from": 2, "to": 6, "points": 100},
+        "pi": {"from": 0.2, "to": 0.8, "points": blocks // 100},
+    }
+    parameters = {"epsilon": 0.2, "alpha": 0.1, "delta": 0}
+    cuts = {"A": 100, "pi": blocks // 100}
+    job = infosurf.Job(pairs=1, rounds=1, models=THREE, design=design, parameters=parameters, blocks=cuts)
+    store, plan = Store.open(folder, infosurf.plan(job))
+    marks = {}
+
+    def watch():
+        for quarter in range(1, 5):
+            while not store.path(blocks * quarter // 4 - 1).exists():
+                time.sleep(0.1)
+            marks[quarter] = time.process_time(), psutil.Process().memory_info().rss / 1e6
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    with open_pool(folder, workers=2) as pool:
+        fill_store(job, store, plan, pool, None)
+        watcher.join()
+    return (marks[4][0] - marks[1][0]) / (0.75 * blocks), [megabytes for _, megabytes in marks.values()]
+
+
+def run(folder, baseline):
+    job = job_file(
+        folder, "rows", design=PAPER_GRID | {"A": [4.3, 4.7, 5.1, 5.5]}, blocks={"A": 2, "datasets": 6}
+    )
+    rows = []
+    for workers in (1, 2):
+        cost = command("grid", job, "--out", folder / f"rows{workers}", "--workers", workers)
+        blocks = infosurf.load_surface(folder / f"rows{workers}").attrs["core_seconds"]
+        rows.append(
+            [
+                str(workers),
+                cost.wall,
+                rows[0][1] / cost.wall if rows else 1,
+                blocks,
+                f"{1 - blocks / cost.cpu:.1%}",
+            ]
+        )
+    header = [
+        "workers, on 80 ten-player designs",
+        "wall (s)",
+        "speed-up",
+        "CPU in blocks (s)",
+        "all other CPU, start-up included",
+    ]
+    yield table(header, rows)
+    each, megabytes = call(drive, folder / "tiny", 10_000).output
+    yield (
+        f"Over 10,000 tiny blocks the driver, with Dask's scheduler inside it, spent {1e3 * each:.1f} ms of CPU on each, and "
+        f"held {', '.join(f'{m:.0f}' for m in megabytes)} MB after each quarter of them. So one driver can feed about "
+        f"{round(1 / each, -1):,.0f} workers for each second that a block lasts."
+    )

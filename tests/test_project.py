@@ -1,0 +1,62 @@
+"""The docs' examples, the starter jobs, and the direction of imports."""
+
+import ast
+import re
+import subprocess
+import sys
+
+import pytest
+from doc_examples import run_page
+from studies import ROOT
+
+import infosurf
+
+PAGES = [
+    "README.md",
+    *(
+        f"docs/{name}.md"
+        for name in ("jobs", "search", "clusters", "own_study", "data", "adaptive", "formats")
+    ),
+]
+SOURCE = ROOT / "src" / "infosurf"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_examples_run(page):
+    assert run_page(ROOT / page) > 0
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_starter_jobs_load_and_are_never_overwritten(tmp_path):
+    files = infosurf.init(tmp_path)
+    jobs = [file for file in files if file.suffix == ".toml" and "infosurf adapt" not in file.read_text()]
+    assert len(jobs) > 5 and all(len(infosurf.load_job(job).models) > 1 for job in jobs)
+    with pytest.raises(infosurf.InputError, match="exists already"):
+        infosurf.init(tmp_path)
+
+
+def test_imports_point_down_the_layers():
+    layers = re.findall(r"^\| `(\w+)[/.]", (ROOT / "docs" / "architecture.md").read_text(), re.M)
+    for path in SOURCE.rglob("*.py"):
+        own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if (
+                not own.startswith("__")
+                and isinstance(node, ast.ImportFrom)
+                and node.module.startswith("infosurf.")
+            ):
+                assert layers.index(node.module.split(".")[1]) <= layers.index(own), (path, node.module)
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, infosurf.cli; print({'numpy', 'pandas', 'pydantic', 'rich'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_every_public_name_exists():
+    assert all(getattr(infosurf, name) for name in infosurf.__all__)
