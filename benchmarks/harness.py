@@ -30,12 +30,13 @@ class Cost(NamedTuple):
 
 
 def process(*command, cwd=None):
-    # A child's peak memory starts from its parent's size at the fork, so a small shell stands between.
+    # A child's peak memory starts from its parent's size at the fork, so a small process stands between.
     with tempfile.TemporaryFile("w+") as output, tempfile.NamedTemporaryFile("r") as usage:
         waiter = (
             "import os, subprocess, sys; child = subprocess.Popen(sys.argv[2:]); "
             "_, code, used = os.wait4(child.pid, 0); "
-            "print(used.ru_utime + used.ru_stime, used.ru_maxrss, file=open(sys.argv[1], 'w')); sys.exit(bool(code))"
+            "print(used.ru_utime + used.ru_stime, used.ru_maxrss, file=open(sys.argv[1], 'w')); "
+            "sys.exit(bool(code))"
         )
         started = time.perf_counter()
         words = [sys.executable, "-S", "-c", waiter, usage.name, *map(str, command)]
@@ -49,7 +50,7 @@ def process(*command, cwd=None):
 
 
 def command(*arguments):
-    return process(sys.executable, "-B", "-m", "infosurf", *arguments)
+    return process(sys.executable, "-m", "infosurf", *arguments)
 
 
 def call(function, *arguments, warm_up=None):

@@ -29,7 +29,10 @@ def run(folder, baseline):
         ],
     )
     yield (
-        f"The grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; `plan` foretold {forecast:,.0f} s "
-        f"of wall time for them. Against Monte Carlo, the 400 standardised errors have mean {z.mean():.2f} and "
-        f"deviation {z.std():.2f}; {np.mean(abs(z) < 1.96):.1%} are within 1.96, and the largest is {abs(z).max():.1f}."
+        f"The grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; "
+        f"`plan` foretold {forecast:,.0f} s "
+        f"of wall time for them. Against Monte Carlo, "
+        f"the 400 standardised errors have mean {z.mean():.2f} and "
+        f"deviation {z.std():.2f}; {np.mean(abs(z) < 1.96):.1%} are within 1.96, "
+        f"and the largest is {abs(z).max():.1f}."
     )

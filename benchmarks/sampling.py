@@ -9,7 +9,8 @@ from infosurf.information.sampled.estimators import monte_carlo
 BASELINE = """
 import time, numpy, monte_carlo, oracle
 started = time.process_time()
-logs = monte_carlo.log_likelihoods(oracle.Design(3.33, 0.5), "1", "123", 5, 3, 10000, numpy.random.default_rng(0))
+rng = numpy.random.default_rng(0)
+logs = monte_carlo.log_likelihoods(oracle.Design(3.33, 0.5), "1", "123", 5, 3, 10000, rng)
 monte_carlo.one_sided(logs, "1", "23")
 print(time.process_time() - started)
 """

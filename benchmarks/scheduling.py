@@ -65,7 +65,9 @@ def run(folder, baseline):
     yield table(header, rows)
     each, megabytes = call(drive, folder / "tiny", 10_000).output
     yield (
-        f"Over 10,000 tiny blocks the driver, with Dask's scheduler inside it, spent {1e3 * each:.1f} ms of CPU on each, and "
-        f"held {', '.join(f'{m:.0f}' for m in megabytes)} MB after each quarter of them. So one driver can feed about "
+        f"Over 10,000 tiny blocks the driver, with Dask's scheduler inside it, "
+        f"spent {1e3 * each:.1f} ms of CPU on each, and "
+        f"held {', '.join(f'{m:.0f}' for m in megabytes)} MB after each quarter of them. "
+        f"So one driver can feed about "
         f"{round(1 / each, -1):,.0f} workers for each second that a block lasts."
     )

@@ -101,6 +101,12 @@ def test_the_next_job_carries_the_joint_posteriors(tmp_path):
         infosurf.fit(path, DATA / "sessions_with_gaps.csv", tmp_path / "first")
 
 
+def test_the_next_job_forgets_the_design_of_the_old_data(tmp_path):
+    infosurf.fit(ROOT / "jobs" / "otree.toml", DATA / "otree_app.csv", tmp_path)
+    with pytest.raises(InputError, match="A is not recorded"):
+        infosurf.fit(tmp_path / "next.toml", DATA / "otree_wide.csv")
+
+
 def test_the_loop_with_ones_own_game(tmp_path):
     job = ROOT / "jobs" / "prisoners_dilemma.toml"
     options = [

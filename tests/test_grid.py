@@ -214,7 +214,8 @@ def test_the_paper_job_has_work_for_400_workers():
 
 
 def test_a_folder_of_format_1_still_opens(tmp_path):
-    folder = shutil.copytree(DATA / "format_1" / "grid", tmp_path / "grid")
+    folder = shutil.copytree(DATA / "format_1", tmp_path / "moved") / "grid"
     before = values(infosurf.load_surface(folder))
+    assert values(infosurf.reduce(folder)) == pytest.approx(before, abs=1e-12)
     block_files(folder)[0].unlink()
     assert values(infosurf.grid(DATA / "format_1" / "job.toml", folder)) == pytest.approx(before, abs=1e-12)

@@ -122,7 +122,8 @@ def test_a_built_in_model_as_a_users_file_gives_the_same_surface(tmp_path):
 def test_a_resume_notices_edited_code(tmp_path, edited):
     (tmp_path / "neighbour.py").write_text("def lean():\n    return 0.25\n")
     (tmp_path / "mine.py").write_text(
-        "import neighbour\n\ndef mine(role):\n    return {'go' if role == 'red' else 'left': 0.25 + neighbour.lean()}\n"
+        "import neighbour\n\ndef mine(role):\n    return {'go' if role == 'red' else 'left': "
+        "0.25 + neighbour.lean()}\n"
     )
     path = job_file(tmp_path, models=["bayes_nash", "mine.py:mine"], pairs=1)
     first = infosurf.grid(path, tmp_path / "out")

@@ -88,7 +88,8 @@ def test_a_full_disk_once_freed(tmp_path):
     ).returncode:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("a small disk cannot be mounted without root")
     try:
-        fill = f"os.system('[ -e full ] || [ $(wc -l < computed.log) != 4 ] || {{ touch full; cat /dev/zero > \"{disk}/hog\"; }}')"
+        (tmp_path / "fill.sh").write_text('touch full; cat /dev/zero > "the results/hog"')
+        fill = "os.system('[ -e full ] || [ $(wc -l < computed.log) != 4 ] || sh fill.sh')"
         watched = Watched(tmp_path, fill)
         done = run(*watched.arguments, cwd=tmp_path)
         assert done.returncode == 1 and "the disk is full" in done.stderr, done.stderr
@@ -119,8 +120,10 @@ def test_a_script_without_a_main_guard_and_with_its_own_model(tmp_path):
         f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n"
         "import infosurf, studies\n"
         "print('once')\n"
-        "job = studies.small_job(models=['no_update', lambda role: {'go' if role == 'red' else 'left': 0.3}])\n"
-        "print(abs(infosurf.grid(job, 'out', workers=2).information.values.ravel() - studies.streamed(job)).max())\n"
+        "job = studies.small_job(models=['no_update', lambda role: {'go' if role == 'red' else 'left': "
+        "0.3}])\n"
+        "print(abs(infosurf.grid(job, 'out', workers=2).information.values.ravel() - "
+        "studies.streamed(job)).max())\n"
     )
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120

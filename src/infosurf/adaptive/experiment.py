@@ -244,7 +244,8 @@ class AdaptiveExperiment:
         update = self.belief.after(trial.design, trial.response, times)
         if update is None:
             raise InputError(
-                f"response {self.hypotheses.responses[trial.response]!r} at {describe(self.designs[trial.design])} "
+                f"response {self.hypotheses.responses[trial.response]!r} at "
+                f"{describe(self.designs[trial.design])} "
                 "is impossible under every remaining hypothesis. Give the model a lapse rate."
             )
         return update

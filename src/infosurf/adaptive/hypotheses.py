@@ -129,7 +129,8 @@ class Hypotheses:
             with located("prior"):
                 if np.shape(joint) != prior.grid.shape:
                     raise InputError(
-                        f"its shape is {np.shape(joint)}. Give one of {prior.grid.shape}, along {', '.join(axes)}."
+                        f"its shape is {np.shape(joint)}. Give one of {prior.grid.shape}, "
+                        f"along {', '.join(axes)}."
                     )
                 return Prior(
                     prior.grid, parse_weights(np.ravel(joint), len(prior.grid)).reshape(prior.grid.shape)

@@ -29,7 +29,7 @@ class Codec:
 
     def __init__(self, designs: Designs, hypotheses: Hypotheses) -> None:
         self._designs, self._responses = designs, [*map(str, hypotheses.responses)]
-        # Two uneven averages stand for the priors and the models' code, in a precision that any machine repeats.
+        # Two uneven averages stand for the priors and the models' code, rounded so that machines agree.
         probe = hypotheses.weights * np.linspace(1, 2, len(hypotheses.weights))
         averages = probe.sum(), np.linspace(1, 2, len(designs.grid)) @ hypotheses.table[0] @ probe
         setup = {

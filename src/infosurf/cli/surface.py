@@ -47,7 +47,8 @@ def plan(job: JobFile, workers: Workers = None) -> None:
     )
     print(f"CPU time: about {duration(forecast.seconds)}; the longest block, {duration(forecast.longest)}")
     print(
-        f"Wall time on {workers:,} workers: about {duration(planned.wall_seconds(workers))}, once they have started"
+        f"Wall time on {workers:,} workers: about {duration(planned.wall_seconds(workers))}, "
+        f"once they have started"
     )
     print(f"Memory: up to {forecast.memory / 1e9:.1f} GB a worker")
     print(f"Disk: about {forecast.disk / 1e6:,.1f} MB{', with the likelihoods kept' * planned.keeps}")

@@ -97,6 +97,7 @@ def _paying(
             possible = tuple(o for o in possible if abs(rate * views[o].payoff - bonus) <= 0.5)
             if not possible:
                 raise row.fail(
-                    f"no world pays a bonus of {bonus:g} for these moves. Check the design, and `bonus_rate` in [data]."
+                    f"no world pays a bonus of {bonus:g} for these moves. Check the design, "
+                    f"and `bonus_rate` in [data]."
                 )
     return possible

@@ -89,7 +89,8 @@ class Dictionary:
         known = single | self._given | dict(recorded)
         if missing := [name for name in self.axes if name not in known]:
             raise row.fail(
-                f"the design's {missing[0]} is not recorded. Add `design = {{ {missing[0]} = ... }}` to [data]."
+                f"the design's {missing[0]} is not recorded. "
+                f"Add `design = {{ {missing[0]} = ... }}` to [data]."
             )
         design = tuple(known[name] for name in self.axes)
         with located(row.place):

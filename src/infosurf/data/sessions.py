@@ -100,7 +100,8 @@ def _session(name: str, records: list[Record], dictionary: Dictionary) -> Sessio
     for record in records:
         if record.design != records[0].design:
             raise InputError(
-                f"{record.place}: its design differs from that of {records[0].place}. Give it a session of its own."
+                f"{record.place}: its design differs from that of {records[0].place}. "
+                f"Give it a session of its own."
             )
         for role, player in enumerate(record.players):
             key = role * numbered_by_role, player

@@ -22,7 +22,8 @@ class Mpi(Backend):
             from mpi4py.futures import MPICommExecutor
         except (ImportError, RuntimeError) as error:
             raise InputError(
-                f"MPI cannot be loaded ({str(error).splitlines()[0]}). Install infosurf with its [mpi] extra, "
+                f"MPI cannot be loaded ({str(error).splitlines()[0]}). "
+                f"Install infosurf with its [mpi] extra, "
                 "then load your site's MPI module or run `pip install mpich`."
             ) from error
         size = MPI.COMM_WORLD.Get_size()

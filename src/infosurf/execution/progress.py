@@ -53,7 +53,8 @@ class Progress:
             self._started = now  # Time in the queue says nothing of the pace.
         line = f"{self.label}: {self.done}/{self.total}"
         if self._before < self.done < self.total:
-            line += f", {duration((now - self._started) * (self.total - self.done) / (self.done - self._before))} left"
+            pace = (now - self._started) / (self.done - self._before)
+            line += f", {duration(pace * (self.total - self.done))} left"
         line += f"; {note}" if note else ""
         if self._bar:
             self._bar.update(self._task, completed=self.done, description=line)

@@ -31,7 +31,7 @@ _FAILED_STARTS = 3
 
 
 class Slurm(Backend):
-    """The results folder `out` must be visible from the nodes; the workers' logs and the run's key go there."""
+    """The nodes must see the results folder `out`; the workers' logs and the run's key go there."""
 
     def __init__(self, workers: int | None, site: Site, out: Where) -> None:
         self.site, self.folder = site, Path(out).resolve() / "store" / "workers"
@@ -109,7 +109,8 @@ class Slurm(Backend):
         if logs and self._failed_starts >= _FAILED_STARTS:
             ending = " ".join(logs[-1].read_text(errors="replace").splitlines()[-3:])
             raise RunError(
-                f"worker jobs keep ending before they reach the driver at {self._host}. Check `interface` and "
+                f"worker jobs keep ending before they reach the driver at {self._host}. "
+                f"Check `interface` and "
                 f"`job-script-prologue` in the site file. {logs[-1]} ends: {ending}"
             )
         wanted = -(-min(self.workers, tasks) // self.site.cores)

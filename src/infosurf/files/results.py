@@ -39,7 +39,8 @@ class ResultsFolder:
             raise InputError(f"{self.path}: was written by a newer infosurf (format {version}). Upgrade.")
         if command != self.command:
             raise InputError(
-                f"{self.path}: holds results of `infosurf {command}`, not `{self.command}`. Use another folder."
+                f"{self.path}: holds results of `infosurf {command}`, not `{self.command}`. "
+                f"Use another folder."
             )
         return record
 

@@ -142,6 +142,7 @@ class _Network:
 
     def _too_many(self) -> InputError:
         return InputError(
-            f"it has too many unrecorded worlds and choices to sum out exactly for model {self.table.model.name}. "
+            f"it has too many unrecorded worlds and choices to sum out exactly for model "
+            f"{self.table.model.name}. "
             "Fill some in, fit fewer rounds, or use coarser parameter axes."
         )

@@ -1,6 +1,5 @@
 """What `fit` writes: its report, and the next job."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +13,6 @@ from matplotlib.figure import Figure
 from infosurf.files.writing import write_atomically
 from infosurf.job.job import Job
 from infosurf.job.prior_file import write_prior
-from infosurf.job.user_code import is_reference
 from infosurf.reporting.figures import band, colour, new_figure, plain
 from infosurf.reporting.pages import publish, report_files
 
@@ -41,15 +39,14 @@ def save(result: "Fit", tables: dict[str, pd.DataFrame], folder: Path) -> None:
 
 
 def _write_next(job: Job, folder: Path) -> None:
-    def reference(key: str, name: str) -> str:
-        known = job.references[key]
-        if known is None:  # An object from a notebook, which has yet to be put in a file.
-            return f"my_study.py:{name}"
-        return os.path.relpath(known, folder.resolve()) if is_reference(known) else known
-
-    keys: dict[str, Any] = {key: value for key, value in job.resolved().items() if value}
-    keys["game"], keys["models"] = reference("game", "game"), [reference(name, name) for name in job.names]
+    keys: dict[str, Any] = {key: value for key, value in job.resolved(folder).items() if value}
+    # Objects from a notebook have yet to be put in a file.
+    keys = {"game": "my_study.py:game"} | keys
+    keys["models"] = [
+        own or f"my_study.py:{name}" for own, name in zip(keys["models"], job.names, strict=True)
+    ]
     keys["model_priors"] = dict(zip(job.names, job.model_priors.tolist(), strict=True))
+    keys.get("data", {}).pop("design", None)  # The next experiment's files will be of another design.
     keys["parameters"] = job.shared_axes()
     (folder / "priors").mkdir(exist_ok=True)
     for number, (name, prior) in enumerate(zip(job.names, job.priors, strict=True), 1):

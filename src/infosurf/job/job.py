@@ -1,6 +1,7 @@
 """A job: everything that decides a result, checked once and then left alone."""
 
 import copy
+import os
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -17,6 +18,7 @@ from infosurf.job.settings.information import InformationSettings
 from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
 from infosurf.job.trial import try_models
+from infosurf.job.user_code import is_reference
 from infosurf.study.axes import Design, Grid, parse_axis
 from infosurf.study.criteria import Divergence, divergences
 from infosurf.study.prior import Prior
@@ -129,13 +131,20 @@ class Job:
         """A new job in which whole keys are replaced."""
         return Job(folder=self.folder, **(self._keys | keys))
 
-    def resolved(self) -> dict[str, Any]:
-        """The job as plain data that needs no file but users' code. `Job(**job.resolved())` remakes it."""
+    def resolved(self, folder: Path | None = None) -> dict[str, Any]:
+        """The job as plain data, with users' code named relative to `folder`, or else to the job's own.
+
+        `Job(folder=folder, **job.resolved(folder))` makes it again, unless it holds bare objects.
+        """
+        start = (folder or self.folder).resolve()
+        named = {
+            k: os.path.relpath(str(r), start) if is_reference(r) else r for k, r in self.references.items()
+        }
         optional = {"search": self.search, "data": self.data, "money": self.money}
         return {
-            "game": self.references["game"],
+            "game": named["game"],
             **{name: int(size) for name, size in self.fixed.items()},
-            "models": [self.references[name] for name in self.names],
+            "models": [named[name] for name in self.names],
             "model_priors": self.model_priors.tolist(),
             "design": {name: values.tolist() for name, values in self.designs.axes.items()},
             "parameters": dict(zip(self.names, map(prior_as_table, self.priors), strict=True)),

@@ -30,9 +30,9 @@ def identity(job: Job) -> dict[str, Any]:
     }
 
 
-def recorded(job: Job) -> dict[str, Any]:
+def recorded(job: Job, folder: ResultsFolder) -> dict[str, Any]:
     """What `stored_job` needs."""
-    return {"job": job.resolved(), "job_text": job.text}
+    return {"job": job.resolved(folder.path), "job_text": job.text}
 
 
 def stored_job(folder: ResultsFolder, given: JobLike | None = None) -> Job:
@@ -44,7 +44,7 @@ def stored_job(folder: ResultsFolder, given: JobLike | None = None) -> Job:
         raise InputError(f"{folder.path}: its game or models were objects in memory. Pass the job as `job=`.")
     else:
         with located(f"{folder.path} (if its files have moved, give the job with --job)"):
-            job = Job(**record["job"])
+            job = Job(folder=folder.path, **record["job"])
         job.text = record["job_text"]
     if changes := differences(record["identity"], identity(job)):
         raise InputError(

@@ -26,7 +26,7 @@ def publish(
     figures: Mapping[str, Figure],
     **context: Any,
 ) -> None:
-    """Write each table as CSV, and `report.html` from a template that extends `base.html`. Text is escaped."""
+    """Write each table as CSV, and `report.html` from a template. All text is escaped."""
     for name, table in tables.items():
         write_frame(folder / f"{name}.csv", table)
     loader = PackageLoader("infosurf.reporting")

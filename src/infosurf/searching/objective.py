@@ -52,6 +52,7 @@ class JobObjective:
         if len(infinite := candidates[np.isinf(values.information)]):
             raise InputError(
                 f"{job.source}: information is infinite at {describe(job.designs[infinite[0]])}, where the "
-                'rivals rule out data that a model can produce. Let them tremble, or use criterion = "mutual".'
+                "rivals rule out data that a model can produce. Let them tremble, "
+                'or use criterion = "mutual".'
             )
         return values

@@ -29,7 +29,8 @@ def stopping_rule(settings: SearchSettings) -> Rule:
 def rank_agreement(new: Floats, old: Floats) -> float:
     """1 for equal rankings and 0 for reversed ones, weighted towards the best candidates.
 
-    >>> rank_agreement(np.array([3, 2, 1]), np.array([9, 5, 4])), rank_agreement(np.array([3, 2, 1]), np.array([1, 2, 3]))
+    >>> values = np.array([3, 2, 1])
+    >>> rank_agreement(values, values**2), rank_agreement(values, -values)
     (1.0, 0.0)
     """
     now, before = (np.argsort(np.argsort(-values)) + 1.0 for values in (new, old))

@@ -55,5 +55,5 @@ def weighted_sum(terms: Sequence[Divergence], totals: Floats) -> Floats:
 
 
 def p_log_p(p: Floats) -> Floats:
-    """p log p, which is 0 at p = 0. The mutual criterion is Σ w p_log_p(l) - p_log_p(Σ w l), summed over x."""
+    """p log p, which is 0 at p = 0. `mutual` is Σ w p_log_p(l) - p_log_p(Σ w l), summed over x."""
     return p * np.log(np.maximum(p, 1e-300))

@@ -47,7 +47,7 @@ def grid(
         folder.check(identity(job), OUTPUTS)
         blocks = folder.store / "blocks"
         fresh = None if blocks.exists() else _affordable(planner.plan(job, pool.workers), job, folder.path)
-        folder.claim(identity(job), OUTPUTS, **recorded(job))
+        folder.claim(identity(job), OUTPUTS, **recorded(job, folder))
         store, plan = Store.open(blocks, fresh)
         fill_store(job, store, plan, pool, "blocks")
         return _publish(job, folder, store, plan, pool)
@@ -126,7 +126,8 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
     if plan.forecast.disk > free:
         remedy = "Remove the cuts along parameters from [blocks]" if plan.parameters else "Free some space"
         raise InputError(
-            f"{job.source}: its blocks need {plan.forecast.disk / 1e9:,.3g} GB, but {out} has {free / 1e9:,.3g} GB free. "
+            f"{job.source}: its blocks need {plan.forecast.disk / 1e9:,.3g} GB, "
+            f"but {out} has {free / 1e9:,.3g} GB free. "
             f"{remedy}, or use another disk."
         )
     return plan

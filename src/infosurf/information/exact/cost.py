@@ -54,7 +54,7 @@ def estimate(tables: Sequence[Table]) -> Cost:
     """Raises `TooLarge` as soon as the design is seen to be hopeless."""
     prepared = Prepared.of(tables, {})
     counter, layout = Counter(prepared.layout), prepared.layout
-    # One node a round finds a fraction of the classes, but quickly, and so spares a hopeless design the fuller probe.
+    # One node a round finds only some of the classes, but spares a hopeless design the fuller probe.
     for lone in (True, False) if layout.outcomes ** layout.partners.shape[1] > 2000 else (False,):
         cost = _probe(tables, prepared, counter, lone)
         if (seconds := cost.summing(1) * (_LONE_SHORTFALL if lone else 1)) > MAX_SECONDS:
