@@ -1,13 +1,14 @@
 """The docs' examples, the starter jobs, and the direction of imports."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 from doc_examples import run_page
-from studies import ROOT
+from studies import COARSE, ROOT, job_file, run
 
 import infosurf
 
@@ -38,6 +39,22 @@ def test_starter_jobs_load_and_are_never_overwritten(tmp_path):
     assert len(jobs) > 5 and all(len(infosurf.load_job(job).models) > 1 for job in jobs)
     with pytest.raises(infosurf.InputError, match="exists already"):
         infosurf.init(tmp_path)
+
+
+def test_the_fifth_model_example(tmp_path):
+    job = infosurf.load_job(ROOT / "jobs" / "ewa.toml").replace(
+        pairs=1, design={"A": 3, "pi": 0.4}, parameters=COARSE
+    )
+    expected = infosurf.grid(job.with_information(method="monte_carlo"), tmp_path / "sampled")
+    found = infosurf.grid(job, tmp_path / "exact")
+    assert abs(found["information"] - expected["information"]).item() < 4 * expected["standard_error"].item()
+
+
+def test_a_second_run_compiles_nothing(tmp_path):
+    path, watching = job_file(tmp_path), os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    assert run("grid", path, "--out", tmp_path / "first").returncode == 0
+    second = run("grid", path, "--out", tmp_path / "second", env=watching).stdout
+    assert "data loaded" in second and "data saved" not in second
 
 
 def test_imports_point_down_the_layers():

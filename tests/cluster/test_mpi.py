@@ -28,6 +28,13 @@ def test_cuts_along_parameters_and_sampling(tmp_path):
     )
 
 
+def test_a_search_gives_the_same_numbers(tmp_path):
+    watched, path = Watched(tmp_path), job_file(tmp_path, search={"budget": 10, "stop": "budget"})
+    watched.arguments = ["search", str(path), "--out", str(tmp_path / "mpi")]
+    assert watched.finish("--backend", "mpi", launcher=MPIEXEC)[0] == 0
+    assert infosurf.load_surface(tmp_path / "mpi").equals(infosurf.search(path, tmp_path / "local").surface)
+
+
 def test_a_killed_rank_and_a_finish_on_another_back_end(tmp_path):
     watched = Watched(tmp_path)
     with watched.started("--backend", "mpi", launcher=MPIEXEC) as process:

@@ -63,6 +63,11 @@ def test_cuts_along_parameters_from_a_login_node_with_two_workers_a_job(slurm):
     wait_until(lambda: not workers(), 20)
 
 
+def test_a_search_gives_the_same_numbers(slurm):
+    job = small_job(search={"budget": 10, "stop": "budget"})
+    assert infosurf.search(job, "there", backend="slurm").surface.equals(infosurf.search(job, "here").surface)
+
+
 def test_strangers_are_kept_out_and_workers_die_with_a_killed_driver(slurm, mpi):
     set_site(slurm, workers=3, memory="5GB")  # The third worker stays in the queue.
     watched = Watched(slurm, "time.sleep(0.7)")

@@ -12,7 +12,7 @@ from infosurf.adaptive.belief import Belief
 from infosurf.adaptive.hypotheses import Function, Hypotheses
 from infosurf.adaptive.journal import Journal
 from infosurf.adaptive.saving import Codec, Trial
-from infosurf.adaptive.setup import Designs, Options, Stop
+from infosurf.adaptive.setup import Designs, Options, Stop, checked_responses
 from infosurf.errors import InputError, located, match_name
 from infosurf.files.results import Where
 from infosurf.study.axes import Floats, describe, parse_number
@@ -62,7 +62,8 @@ class AdaptiveExperiment:
         self.designs = Designs(designs)
         with located("stop"):
             self.stop = Stop.parse(stop)
-        self.costs = self.designs.costs(cost, tuple(responses))
+        responses = checked_responses(responses)
+        self.costs = self.designs.costs(cost, responses)
         self._allowed = self.designs.evaluate(allowed or (lambda: True), "allowed") != 0
         if not self._allowed.any():
             raise InputError("allowed: it rules out every design.")
@@ -73,8 +74,6 @@ class AdaptiveExperiment:
         learn = learn or ("model" if several else "parameters")
         strategy = strategy or ("information" if cost is None else "information_per_cost")
         self.options = Options.parse({"learn": learn, "strategy": strategy, "repeats": repeats, "seed": seed})
-        if self.options.learn == "model" and not several:
-            raise InputError('learn = "model" needs several models.')
         self._responses = {response: at for at, response in enumerate(self.hypotheses.responses)}
         self._dearest = self.costs.max(axis=0)
         self._codec = Codec(self.designs, self.hypotheses)
@@ -210,6 +209,8 @@ class AdaptiveExperiment:
     def _begin(self, state: str | None, journal: Where | None) -> None:
         if state and journal:
             raise InputError("give a state or a journal, not both.")
+        if self.options.learn == "model" and len(self.hypotheses.models) < 2:
+            raise InputError('learn = "model" needs several models.')
         self.belief = Belief(self.hypotheses, self.options.learn == "model")
         self.trials: list[Trial] = []
         self.spent, self._open = 0.0, self._allowed.copy()

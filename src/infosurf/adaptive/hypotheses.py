@@ -33,14 +33,14 @@ class Hypotheses:
         model: Function | Sequence[Function] | Mapping[str, Function],
         designs: Grid,
         parameters: Mapping[str, Any],
-        responses: Sequence[Hashable],
+        responses: tuple[Hashable, ...],
         prior: Any,
         model_priors: Any,
     ) -> None:
-        self.designs, self.responses = designs, tuple(responses)
-        if len(set(self.responses)) < max(2, len(self.responses)):
-            raise InputError("responses: list at least two, each once.")
+        self.designs, self.responses = designs, responses
         self.models = _named(model)
+        if not isinstance(parameters, Mapping):
+            raise InputError('parameters: give axes by name, as {"slope": [1, 2]}.')
         if clash := designs.axes.keys() & parameters.keys():
             raise InputError(f"{min(clash)!r} is both a design axis and a parameter. Rename one.")
         known = dict.fromkeys(

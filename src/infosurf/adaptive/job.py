@@ -43,7 +43,7 @@ class AdaptiveJob:
             with located("models"):
                 named = dict(
                     self._function(name, models.MODELS)
-                    for name in ([listed] if isinstance(listed, str) else listed)
+                    for name in (listed if isinstance(listed, list) else [listed])
                 )
             with located("[stop]"):
                 stop = match_keys(

@@ -1,7 +1,7 @@
 """What stays fixed through an adaptive experiment, checked once."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -33,6 +33,16 @@ class Options(Settings):
     strategy: Literal["information_per_cost", "information", "expected_ratio", "random"]
     repeats: bool
     seed: int = Field(ge=0)
+
+
+def checked_responses(given: Any) -> tuple[Hashable, ...]:
+    """Saved trials hold a response as text, so no two may read alike."""
+    responses = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else ()
+    if not all(isinstance(r, Hashable) for r in responses) or len({*map(str, responses)}) < max(
+        2, len(responses)
+    ):
+        raise InputError("responses: list at least two numbers or names, each once.")
+    return responses
 
 
 class Designs:

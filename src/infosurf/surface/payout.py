@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from infosurf.execution.pool import Pool
-from infosurf.information.sampled.simulation import random_stream, simulate
+from infosurf.information.sampled.simulation import batches, random_stream, simulate
 from infosurf.job.job import Job
 from infosurf.job.settings.money import MoneySettings
 from infosurf.study.axes import Design, Floats
@@ -33,7 +33,8 @@ def _payouts(job: Job, money: MoneySettings, designs: Sequence[Design]) -> Float
         for table, weight in zip(job.tables(design), job.model_priors, strict=True):
             rng = random_stream(job.information.seed, design, "payout", table.model.name)
             both = np.array([match.payoff + match.partner_payoff for match in table.matches[0]])
-            points = both[simulate(table, table.draw(rng, sessions), rng)].sum(axis=(1, 2))
+            played = (simulate(table, table.draw(rng, size), rng) for size in batches(design, sessions))
+            points = np.concatenate([both[outcomes].sum(axis=(1, 2)) for outcomes in played])
             mean += weight * points.mean()
             variance += weight**2 * points.var(ddof=1) / sessions
         fees = 2 * design["pairs"] * money.show_up_fee

@@ -40,7 +40,9 @@ class Settings(BaseModel):
 
 
 def _listed(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return list(value) if isinstance(value, Iterable) else str(value)
 
 
 def match_keys(given: Any, known: Iterable[str], kind: str) -> dict[str, Any]:
