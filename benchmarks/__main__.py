@@ -15,6 +15,7 @@ SECTIONS = (
     "paper",
     "kernel",
     "growth",
+    "reach",
     "commands",
     "scheduling",
     "sampling",

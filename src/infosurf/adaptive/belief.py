@@ -9,6 +9,9 @@ from infosurf.study.posterior import log_of, normalise
 
 _NEGLIGIBLE = 1e-17
 """Hypotheses that together weigh less than this cannot change a sum of doubles."""
+_LOG_FLOOR = -600.0
+_FLOOR = np.exp(np.full(1, _LOG_FLOOR))
+"""Smaller weights count as 0, because subnormal numbers would slow every product."""
 _WORTH_SKIPPING = 200_000
 
 
@@ -34,9 +37,9 @@ class Belief:
         if top == -np.inf:
             return None
         logs -= top
-        weights = np.exp(np.maximum(logs, -600))  # Subnormal numbers would slow every product.
-        weights[logs < -600] = 0
-        weights /= weights.sum()
+        weights = np.exp(np.maximum(logs, _LOG_FLOOR))
+        weights -= _FLOOR
+        weights /= np.add.reduce(weights)
         return logs, weights
 
     def adopt(self, update: tuple[Floats, Floats]) -> None:
@@ -73,12 +76,12 @@ class Belief:
         else:
             sums = self._times_weights().reshape(len(table), -1)
             chances = self._complete(sums[:-1])
-            return chances, np.maximum(sums[-1] - p_log_p(chances).sum(axis=0), 0)
+            return chances, np.maximum(sums[-1] - np.add.reduce(p_log_p(chances)), 0.0)
         gains = np.maximum(expected - p_log_p(chances), 0)
         return chances, gains if by_response else gains.sum(axis=0)
 
     def _complete(self, lines: Floats) -> Floats:
-        return np.concatenate([1 - lines, lines]) if self.hypotheses.implied else lines
+        return np.concatenate((1.0 - lines, lines)) if self.hypotheses.implied else lines
 
     def _times_weights(self) -> Floats:
         """table @ weights. Reading the table takes all the time, so skip what has become negligible."""

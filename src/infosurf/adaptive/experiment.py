@@ -116,16 +116,19 @@ class AdaptiveExperiment:
         open_ = (
             self._open if allowed is None else self._open & (self.designs.evaluate(allowed, "allowed") != 0)
         )
-        best = int(np.where(open_, self.scores(), -1).argmax())
+        scores = self.scores()
+        best = scores.argmax()
+        if not open_[best]:
+            best = np.where(open_, scores, -1).argmax()
         if not open_[best]:
             raise InputError("allowed: it rules out every design that is still open.")
-        return self.designs[best]
+        return self.designs[int(best)]
 
     def observe(self, design: Mapping[str, Any], response: Hashable, cost: float | None = None) -> None:
         """Learn from a trial, at what it really cost if that differs. If it is refused, nothing changes."""
         self._catch_up()
         place = self.designs.place(design)
-        answer = self._responses.get(response) if isinstance(response, Hashable) else None
+        answer = self._responses.get(response) if type(response).__hash__ is not None else None
         if answer is None:
             raise InputError(f"unknown response {response!r}. Give one of {list(self._responses)}.")
         paid = float(self.costs[answer, place]) if cost is None else parse_number(cost)

@@ -79,7 +79,7 @@ class Hypotheses:
     def likelihood(self, design: int, response: int) -> Floats:
         """Each hypothesis's probability of one response."""
         line = response - self.implied
-        return self.table[line, design] if line >= 0 else 1 - self.table[0, design]
+        return self.table[line, design] if line >= 0 else 1.0 - self.table[0, design]
 
     @cached_property
     def p_log_p(self) -> Floats:

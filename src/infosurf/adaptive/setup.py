@@ -68,7 +68,7 @@ class Designs:
 
     def place(self, design: Mapping[str, Any]) -> int:
         """Rounding in the ninth digit is forgiven. Anything further off the grid is refused."""
-        if not isinstance(design, Mapping) or design.keys() != self._places.keys():
+        if type(design) is not dict or design.keys() != self._places.keys():
             design = match_keys(design, self._places, "design axis")
             if len(design) < len(self._places):
                 raise InputError(f"a design needs all of {', '.join(self._places)}.")

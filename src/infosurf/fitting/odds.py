@@ -5,6 +5,7 @@ within the round. So every match that is counted comes with both players' whole 
 point of a curve is the true evidence of a smaller experiment.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,17 +41,17 @@ class OddsCurve:
 
     def add(self, session: Session, evidence: Evidence, log_likelihood: Floats) -> None:
         """`log_likelihood` is that of the whole session."""
-        matches, parts = session.matches, dict[frozenset[int], Floats]()
+        matches, wanted = session.matches, defaultdict[frozenset[int], list[tuple[int, int]]](list)
         for resample, start in enumerate(self._starts[session.name][: len(self._whole)]):
             inside = np.searchsorted(self.counts, [start + 1, start + len(matches)])
             self._whole[resample, inside[1]] += log_likelihood
             for point in range(*inside):
                 luck = np.random.default_rng([self._seed, resample, start]).random(len(matches))
                 order = np.lexsort((luck, np.array([match.round for match in matches])))
-                taken = frozenset(order[: self.counts[point] - start].tolist())
-                if taken not in parts:
-                    parts[taken] = evidence.log_likelihood([matches[at] for at in sorted(taken)])
-                self._partial[resample, point] = parts[taken]
+                wanted[frozenset(order[: self.counts[point] - start].tolist())].append((resample, point))
+        for beginning, logs in evidence.of_beginnings(matches, wanted) if wanted else ():
+            for place in wanted[beginning]:
+                self._partial[place] = logs
 
     def log_evidence(self) -> Floats:
         """Shape (resamples, counts)."""

@@ -23,9 +23,9 @@ def normalise(log_weights: Floats) -> tuple[Floats, Floats]:
         return (top + np.log(total))[..., 0], weights / total
 
 
+@np.errstate(divide="ignore")
 def log_of(weights: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(weights)
+    return np.log(weights)
 
 
 def update(prior: Prior, log_likelihood: Floats) -> tuple[float, Prior]:
