@@ -85,7 +85,7 @@ def run(folder, baseline):
                 folder / "problem.json",
             ).output
         )
-        beside += [[name, tool, *np.mean(own, axis=0)] for tool, own in runs.items()]
+        beside += [[name, tool, *np.mean(own, axis=0).round(6)] for tool, own in runs.items()]
     yield table(
         [
             "default settings, 50 seeds",

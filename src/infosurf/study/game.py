@@ -103,8 +103,8 @@ class Game:
                     raise InputError(f"give role {role.name} a list of distinct names as its actions.")
             if self.roles[0].moves:
                 raise InputError("the first role always moves. Give `moves` to the second alone.")
-            if not isinstance(self.worlds, Mapping) or not self.worlds:
-                raise InputError("`worlds` must map each world to its probability.")
+            if not isinstance(self.worlds, Mapping) or {type(world) for world in self.worlds} != {str}:
+                raise InputError("`worlds` must map each world's name to its probability.")
             names = [*RESERVED, *self.design, *(role.name for role in self.roles)]
             if taken := [name for name in names if names.count(name) > 1]:
                 raise InputError(f"the name {taken[0]!r} has two meanings. Rename the role or design axis.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from infosurf.errors import InputError
 from infosurf.study.functions import NamedCall
 from infosurf.study.game import Match
 
@@ -40,6 +41,8 @@ class Model:
         parameters: Mapping[str, Any] | None = None,
         name: str | None = None,
     ) -> None:
+        if not isinstance(start, Hashable):
+            raise InputError(f"the first memory, {start!r}, must be hashable. Use a tuple.")
         self.choose = NamedCall(choose)
         self.remember = NamedCall(remember)
         self.start = start

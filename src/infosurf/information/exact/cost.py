@@ -66,9 +66,12 @@ def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: 
     rng, frontier = np.random.default_rng(0), counter.start
     paths, keys = 1.0, 0.0
     while not counter.is_last(frontier):
-        frontier, done = counter.advance(_sample(counter, frontier, lone, rng))
-        keys += 5 * paths / done * len(frontier.ways)
-        paths *= len(frontier) / done
+        sample = _sample(counter, frontier, lone, rng)
+        reached, done = counter.advance(sample)
+        # A few paths may by chance have few nodes; then the nodes are the safer measure of their share.
+        thin = 1 if lone else max(1, len(frontier.ways) / len(frontier) * done / sample.starts[done])
+        keys += 5 * paths * thin / done * len(reached.ways)
+        frontier, paths = reached, paths * thin * len(reached) / done
         if paths * _CLASS > MAX_SECONDS:
             raise TooLarge.because(f"each design has over {paths:.0e} classes of datasets")
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
