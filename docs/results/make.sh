@@ -20,6 +20,9 @@ variant one_pair 's/^pairs = 5/pairs = 1/'
 variant two_pairs 's/^pairs = 5/pairs = 2/'
 variant bayes_rule 's/"fictitious_play"/"fictitious_play_bayes"/' "$sampled"
 variant finer_delta '' "$sampled\n[parameters]\ndelta = { from = 0, to = 0.18, points = 19 }"
+near='s/^A = .*/A = [2, 2.001]/; s/^pi = .*/pi = [0.5, 0.51]/'
+variant near_edge "$near" "$sampled\nsamples = 200000"
+variant near_edge_finer_delta "$near" "$sampled\nsamples = 200000\n[parameters]\ndelta = { from = 0, to = 0.18, points = 19 }"
 infosurf search jobs/four_models.toml --out "$out/four_models"
 
 for name in one_pair two_pairs paper; do

@@ -29,7 +29,7 @@ def regret_table(runs: Sequence[Run], truth: Truth) -> pd.DataFrame:
     for number, run in enumerate(runs):
         trace, best = run.trace, bests[id(run.candidates)]
         ends = np.flatnonzero(np.diff(trace.batch, append=-1))
-        regret = best - truth.at(trace.recommended[ends])
+        regret = (best - truth.at(trace.recommended[ends])).round(12)
         columns = {"evaluations": ends + 1, "cpu_seconds": trace.seconds.cumsum()[ends], "regret": regret}
         share = {"regret_percent": 100 * regret / (best or 1)}
         tables.append(
