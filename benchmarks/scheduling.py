@@ -40,7 +40,10 @@ def drive(folder, blocks):
 
 def run(folder, baseline):
     job = job_file(
-        folder, "rows", design=PAPER_GRID | {"A": [4.3, 4.7, 5.1, 5.5]}, blocks={"A": 2, "datasets": 6}
+        folder,
+        "rows",
+        design=PAPER_GRID | {"A": [4.3, 4.5, 4.7, 4.9, 5.1, 5.3, 5.5, 5.7]},
+        blocks={"A": 4, "datasets": 6},
     )
     rows = []
     for workers in (1, 2):
@@ -56,7 +59,7 @@ def run(folder, baseline):
             ]
         )
     header = [
-        "workers, on 80 ten-player designs",
+        "workers, on 160 ten-player designs",
         "wall (s)",
         "speed-up",
         "CPU in blocks (s)",

@@ -12,6 +12,7 @@ from infosurf.execution.backend import Backend
 
 WORTH_STARTING = 8.0
 """Core-seconds of work below which the driver alone is done sooner than a cluster."""
+_LEAVE_CTRL_C_TO_THE_DRIVER = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def available_cores() -> int:
@@ -38,6 +39,7 @@ class Local(Backend):
 
             stack.enter_context(_spawning_safely())
             workers: dict[str, Any] = {"n_workers": self.workers, "threads_per_worker": 1, "memory_limit": 0}
+            workers["preload"] = [_LEAVE_CTRL_C_TO_THE_DRIVER]
             client = start_scheduler(stack, Security.temporary(), LOOPBACK, processes=True, **workers)
             self._executor = client.get_executor(pure=False)
         return self._executor or super().executor(stack, tasks, seconds)

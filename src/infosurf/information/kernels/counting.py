@@ -32,7 +32,7 @@ def play_round(
     pairs, _, outcomes, words = first.shape
     keys, ways = np.empty((room, words), np.int64), np.empty(room)
     ends = np.zeros(len(starts), np.int64)
-    end = 0
+    end = ends[0]  # A literal 0 would give `merge` a second signature.
     for path in range(len(starts) - 1):
         merged = 0
         for node in range(starts[path], starts[path + 1]):
