@@ -15,7 +15,8 @@ import infosurf
 from infosurf import Job, Model
 from infosurf.games.stop_go import bayes_nash
 from infosurf.information.sampled import scoring
-from infosurf.information.sampled.estimators import histogram, monte_carlo
+from infosurf.information.sampled.estimators import monte_carlo
+from infosurf.information.sampled.histogram import histogram
 from infosurf.information.sampled.simulation import simulate
 from infosurf.study.posterior import log_of
 

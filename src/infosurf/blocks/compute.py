@@ -1,6 +1,5 @@
 """One block: a pure function of the job and the block's slice."""
 
-import math
 import time
 from collections.abc import Iterator
 
@@ -11,7 +10,8 @@ from infosurf.blocks.planner import BATCH_BYTES, MAX_BATCH
 from infosurf.files.arrays import Arrays
 from infosurf.information.exact import sums
 from infosurf.information.exact.likelihoods import Prepared
-from infosurf.information.sampled.estimators import Estimate, histogram, monte_carlo
+from infosurf.information.sampled.estimators import Estimate, monte_carlo
+from infosurf.information.sampled.histogram import histogram
 from infosurf.job.job import Job
 from infosurf.job.settings.information import MAX_SAMPLES
 from infosurf.study.axes import Design
@@ -35,7 +35,9 @@ def _sampled(job: Job, design: Design) -> Estimate:
     common = job.tables(design), job.divergences, settings.samples, settings.seed
     if settings.method == "histogram":
         return histogram(*common)
-    return monte_carlo(*common, (settings.target_error or math.inf) * NATS_PER[settings.unit], MAX_SAMPLES)
+    if settings.target_error is None:
+        return monte_carlo(*common)
+    return monte_carlo(*common, settings.target_error * NATS_PER[settings.unit], MAX_SAMPLES)
 
 
 def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:

@@ -51,8 +51,13 @@ def equilibrium(situation: str | None, A: float, p: Floats, e: Floats) -> Floats
         return np.where(mixes_a, ((A - 1) / A - e / 2) / (1 - e), np.where(mixes_b, 0.5, high))
     shift = ((A + 2) * p - A) * (e / (2 * (1 - e)))
     if situation == "a":
-        return np.where(mixes_a, (A * (1 - p) - shift) / (2 * p), ~modest)
-    return np.where(mixes_b, (2 * p + shift) / (A * (1 - p)), high)
+        return np.where(mixes_a, _pure_at_ties((A * (1 - p) - shift) / (2 * p)), ~modest)
+    return np.where(mixes_b, _pure_at_ties((2 * p + shift) / (A * (1 - p))), high)
+
+
+def _pure_at_ties(mixed: Floats) -> Floats:
+    """Where one case meets the next, a mixed strategy is pure, and rounding must leave no chance over."""
+    return np.where(mixed > 1 - TIE, 1.0, np.where(mixed < TIE, 0.0, mixed))
 
 
 def best_reply(situation: str | None, A: float, left: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from infosurf.study.axes import Floats
 
 NATS_PER = {"nats": 1.0, "bits": math.log(2)}
+_LOPSIDED = 1e-3
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,30 @@ class Divergence:
     weight: float
     against: tuple[float, ...]
 
+    @property
+    def rivals(self) -> dict[int, float]:
+        """The other models in the mixture, with their shares of it."""
+        return {k: share for k, share in enumerate(self.against) if share and k != self.model}
+
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether the mixture is nearly all the model itself, as in `mutual` after a decisive fit.
+
+        The difference of two logarithms would then be rounding error. So the log ratio is taken as
+        -log(1 + r), with r = Σ_rivals against[k] (l_k / l_model - 1).
+        """
+        return sum(self.rivals.values()) < _LOPSIDED
+
     def log_ratio(self, log_likelihoods: Floats) -> Floats:
         """The logarithm in the sum, from shape (models, datasets). Infinite where rivals give 0."""
+        own = log_likelihoods[self.model]
         mixed = [log_likelihoods[k] + math.log(share) for k, share in enumerate(self.against) if share]
-        return log_likelihoods[self.model] - np.logaddexp.reduce(mixed)
+        ratios = own - np.logaddexp.reduce(mixed)
+        if not self.is_lopsided:
+            return ratios
+        with np.errstate(over="ignore"):
+            r = sum(share * np.expm1(log_likelihoods[k] - own) for k, share in self.rivals.items())
+        return np.where(r < 1, -np.log1p(r), ratios)
 
     def total(self, likelihoods: Floats, multiplicity: Floats | float = 1.0) -> float:
         """The unweighted sum over classes of datasets, from shape (models, classes)."""

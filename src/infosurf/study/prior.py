@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,12 @@ from infosurf.study.axes import Axis, Design, Floats, Grid, describe
 from infosurf.study.choice import TIE
 
 MAX_PARAMETER_POINTS = 5_000_000
+
+
+class Luck(Protocol):
+    """A source of uniform random numbers. The first axis of `size` always runs over sessions or studies."""
+
+    def random(self, size: tuple[int, ...]) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,10 @@ class Prior:
         """The weight of each value of one parameter."""
         return self.weights.sum(axis=tuple(i for i, other in enumerate(self.grid.axes) if other != name))
 
-    def draw(self, rng: np.random.Generator, count: int) -> NDArray[np.int64]:
+    def draw(self, rng: Luck, count: int) -> NDArray[np.int64]:
         """Flat places in the grid."""
         bounds = self.weights.cumsum()
-        return np.searchsorted(bounds, rng.random(count) * bounds[-1], side="right")
+        return np.searchsorted(bounds, rng.random((count,)) * bounds[-1], side="right")
 
     def piece(self, cuts: Mapping[str, tuple[int, int]]) -> "Prior":
         """Keep the weights of piece k of n along each named axis, and zero the others.

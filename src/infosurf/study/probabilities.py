@@ -9,6 +9,8 @@ from infosurf.errors import ModelError
 from infosurf.study.axes import Floats
 
 _SLACK = 1e-9
+_ROUNDING_OF_A_SUM = 1e-13
+"""How far from 1 a sum may fall by rounding alone: exp(x - logsumexp(x)) is off by 1e-16 × x."""
 
 
 def as_rows(
@@ -16,7 +18,11 @@ def as_rows(
 ) -> Floats:
     """Shape (labels, points), from a dict of probabilities that broadcast to `shape`.
 
-    One label may be left out, and takes the rest. `at` describes a flat point, for messages.
+    One label may be left out. It takes the rest, unless that is only rounding error. `at` describes
+    a flat point, for messages.
+
+    >>> as_rows({"a": 0.7, "b": 0.2, "c": 0.1}, "abcd", (), str).ravel().tolist()
+    [0.7, 0.2, 0.1, 0.0]
     """
     if not isinstance(answer, Mapping) or answer.keys() - labels or len(answer) < len(labels) - 1:
         found = f"the keys {list(answer)}" if isinstance(answer, Mapping) else f"a {type(answer).__name__}"
@@ -30,14 +36,24 @@ def as_rows(
     except (TypeError, ValueError) as error:
         raise ModelError(f"its probabilities do not fit its arguments, of shape {shape}: {error}.") from error
     rows = rows.reshape(len(labels), -1)
-    rest = 1 - rows.sum(axis=0)
-    for position in (position for position, label in enumerate(labels) if label not in answer):
-        rows[position], rest = rest, np.zeros(1)
-    lowest = rows.min()
-    if not (lowest >= -_SLACK and rest.min() >= -_SLACK and rest.max() <= _SLACK):
-        point = int(np.argmin((rows.min(axis=0) >= -_SLACK) & (np.abs(rest) <= _SLACK)))
+    rest, rounding = 1 - rows.sum(axis=0), _rounding(list(answer.values()))
+    if len(answer) < len(labels):
+        left_out = next(position for position, label in enumerate(labels) if label not in answer)
+        rows[left_out], rest = np.where(np.abs(rest) <= rounding, 0, rest), np.zeros(1)
+    lowest, slack = rows.min(), max(_SLACK, rounding)
+    if not (lowest >= -slack and rest.min() >= -slack and rest.max() <= slack):
+        point = int(np.argmin((rows.min(axis=0) >= -slack) & (np.abs(rest) <= slack)))
         given = dict(zip(labels, rows[:, point].tolist(), strict=True))
         raise ModelError(
             f"at {at(point)}: it gave {given}. Probabilities must be numbers from 0 to 1 that sum to 1."
         )
-    return rows.clip(0, 1) if lowest < 0 else rows
+    if lowest < 0:
+        rows = rows.clip(0, 1)
+    return rows / rows.sum(axis=0) if rounding > _SLACK else rows
+
+
+def _rounding(probabilities: Sequence[Any]) -> float:
+    """The largest 1 - Σ probabilities that may stand for 0."""
+    single = any(getattr(value, "dtype", None) == np.float32 for value in probabilities)
+    error = 2 * len(probabilities) * (2.0**-23 if single else 2.0**-52)
+    return max(error, _ROUNDING_OF_A_SUM) if len(probabilities) > 1 else error

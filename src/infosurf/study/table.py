@@ -16,7 +16,7 @@ from infosurf.study.axes import Design, Floats, Grid, describe
 from infosurf.study.game import SIZES, Game, Ints, Match
 from infosurf.study.model import Model
 from infosurf.study.posterior import LOG_ZERO, log_of, normalise
-from infosurf.study.prior import Prior, check_size
+from infosurf.study.prior import Luck, Prior, check_size
 from infosurf.study.probabilities import as_rows
 
 CACHE_BYTES = 96 << 20
@@ -78,11 +78,16 @@ class Table:
         by_spread = np.moveaxis(logs, spread_axis, -2) if self._keeps_spread else logs[..., None, :]
         return np.moveaxis(normalise(by_spread + log_of(given))[0], -1, spread_axis)
 
-    def draw(self, rng: np.random.Generator, sessions: int) -> Ints:
+    @property
+    def draws(self) -> int:
+        """How many random numbers `draw` takes for each session."""
+        return 1 if self._given_spread is None else 2
+
+    def draw(self, rng: Luck, sessions: int) -> Ints:
         """A point of `grid` from the prior, for each of some unrelated sessions."""
         return self.draw_given(rng, self.prior.draw(rng, sessions), 1)[:, 0]
 
-    def draw_given(self, rng: np.random.Generator, shared: Ints, sessions: int) -> Ints:
+    def draw_given(self, rng: Luck, shared: Ints, sessions: int) -> Ints:
         """Points of `grid`, shape (studies, sessions), for studies at the prior's points `shared`."""
         if self._given_spread is None:
             return shared[:, None].repeat(sessions, axis=1)

@@ -70,6 +70,7 @@ class Scorer:
         spans_families = len({self.places[k][0] for k in rivals}) > 1
         if (
             len(designs) < _WORTH_SHARING
+            or term.is_lopsided
             or not spans_families
             or self.places[term.model][0] != self.places[-1][0]
         ):
@@ -101,33 +102,42 @@ class _Recipe:
     def __init__(
         self, layout: Layout, terms: Sequence[Divergence], chosen: Sequence[int], room: tuple[int, ...] = ()
     ) -> None:
-        located, self.chosen = places(layout), list(chosen)
-        terms = [terms[t] for t in chosen]
+        self.chosen = list(chosen)
         self.stored: list[tuple[Place, Floats, Floats]] = []
-        slots = np.bincount(layout.family).tolist()
-        alone = [tuple(float(k == term.model) for k in range(len(term.against))) for term in terms]
-        mixtures = list(dict.fromkeys([*alone, *(term.against for term in terms)]))
-        logs: list[tuple[str, tuple[Place, ...]]] = []
-        shares: list[float] = []
-        for mixture in mixtures:
-            parts = {located[k]: share for k, share in enumerate(mixture) if share}
+        self._places, self._slots = places(layout), np.bincount(layout.family).tolist()
+        self._logs: list[tuple[str, tuple[Place, ...]]] = []
+        self._shares: list[float] = []
+        self._numbers: dict[tuple[float, ...], int] = {}
+        summed = tuple(self._term(terms[t]) for t in chosen)
+        self.shares, self.slots = np.array(self._shares, float), room or tuple(self._slots)
+        self.formula = Formula(self.slots, self._places[-1], tuple(self._logs), summed)
+
+    def _term(self, term: Divergence) -> tuple[Place, int | None, int]:
+        place = self._places[term.model]
+        if not term.is_lopsided:
+            alone = tuple(float(k == term.model) for k in range(len(term.against)))
+            return place, self._logarithm(alone), self._logarithm(term.against)
+        together = sum(term.rivals.values())
+        self._logs.append(("relative", (place, *(self._places[k] for k in term.rivals))))
+        self._shares += [*(share / together for share in term.rivals.values()), together]
+        return place, None, len(self._logs) - 1
+
+    def _logarithm(self, mixture: tuple[float, ...]) -> int:
+        """The number of a mixture's logarithm, which is added to the formula if it is new."""
+        if mixture not in self._numbers:
+            self._numbers[mixture] = len(self._logs)
+            parts = {self._places[k]: share for k, share in enumerate(mixture) if share}
             family, *others = {family for family, _ in parts}
             if others:
-                logs.append(("mixed", tuple(parts)))
-                shares += parts.values()
+                self._logs.append(("mixed", tuple(parts)))
+                self._shares += parts.values()
             else:
-                place = family, slots[family]
-                slots[family] += 1
-                logs.append(("stored", (place,)))
-                self.stored.append(
-                    (place, np.array([slot for _, slot in parts]), np.array([*parts.values()]))
-                )
-        self.shares, self.slots = np.array(shares, float), room or tuple(slots)
-        summed = [
-            (located[term.model], mixtures.index(own), mixtures.index(term.against))
-            for term, own in zip(terms, alone, strict=True)
-        ]
-        self.formula = Formula(self.slots, located[-1], tuple(logs), tuple(summed))
+                place = family, self._slots[family]
+                self._slots[family] += 1
+                self._logs.append(("stored", (place,)))
+                sources = np.array([slot for _, slot in parts])
+                self.stored.append((place, sources, np.array([*parts.values()])))
+        return self._numbers[mixture]
 
     def run(self, tables: tuple[Floats, ...], slab: Slab) -> Floats:
         for (family, slot), sources, shares in self.stored:

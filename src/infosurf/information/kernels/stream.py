@@ -30,19 +30,21 @@ Place = tuple[int, int]
 class Formula(NamedTuple):
     """Where the loop finds things. A place is (family, slot), in tables of (packs, entries, slots, LANES).
 
-    A logarithm is ("stored", [place]), or ("mixed", places): the log of their sum, each times the
-    next of the loop's `shares`. A term is (the place of l, its logarithm, the rivals' logarithm).
+    A logarithm is ("stored", [place]); or ("mixed", places), the log of their sum, each times the next
+    of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
+    l at `place`, the others mixed, and one more share s. A term is (the place of l, its logarithm, the
+    rivals' logarithm). Beside a relative logarithm its own is None.
     """
 
     slots: tuple[int, ...]
     nature: Place
     logs: tuple[tuple[str, tuple[Place, ...]], ...]
-    terms: tuple[tuple[Place, int, int], ...]
+    terms: tuple[tuple[Place, int | None, int], ...]
 
     @property
     def together(self) -> int:
         """Classes a turn: as many as the registers hold."""
-        return TOGETHER if sum(kind == "mixed" for kind, _ in self.logs) < 2 else TOGETHER // 2
+        return TOGETHER if sum(kind != "stored" for kind, _ in self.logs) < 2 else TOGETHER // 2
 
 
 @cache
@@ -99,7 +101,7 @@ def _emit_loop(
         b.gep(table.data, [b.mul(b.mul(pack, b.extract_value(table.shape, 1)), size)])
         for table, size in zip(tables, sizes, strict=True)
     ]
-    count = sum(len(places) for kind, places in formula.logs if kind == "mixed")
+    count = sum(len(places) for kind, places in formula.logs if kind != "stored")
     share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
     sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
 
@@ -126,13 +128,21 @@ def _emit_loop(
                 parts.append(b.load(v.emit_address(b, origins[family], offset), align=8))
             return join(parts)
 
-        def logarithm(kind: str, places: tuple[Place, ...]) -> Any:
-            if kind == "stored":
-                return value(places[0])
+        def mix(places: tuple[Place, ...]) -> Any:
             mixed = b.fmul(next(share), value(places[0], early))
             for place in places[1:]:
                 mixed = v.emit_fma(b, next(share), value(place, early), mixed)
-            return v.emit_log2(b, mixed, pause)
+            return mixed
+
+        def logarithm(kind: str, places: tuple[Place, ...]) -> Any:
+            if kind == "stored":
+                return value(places[0])
+            if kind == "mixed":
+                return v.emit_log2(b, mix(places), pause)
+            one, above_zero = wide([1.0] * width), b.fadd(value(places[0], early), wide([1e-305] * width))
+            gap = b.fsub(b.fdiv(mix(places[1:]), above_zero), one)
+            excess = b.fmul(next(share), gap)
+            return v.emit_log2(b, b.fadd(one, excess), pause, excess)
 
         logs = [logarithm(*log) for log in formula.logs]
         weight = b.fmul(
@@ -140,7 +150,8 @@ def _emit_loop(
         )
         for (place, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
             mass = b.fmul(weight, value(place))
-            b.store(v.emit_fma(b, mass, b.fsub(logs[own], logs[rivals]), b.load(sum_)), sum_)
+            ratio = b.fneg(logs[rivals]) if own is None else b.fsub(logs[own], logs[rivals])
+            b.store(v.emit_fma(b, mass, ratio, b.load(sum_)), sum_)
 
     for term, sum_ in enumerate(sums):
         offset = b.mul(b.add(b.mul(pack, v.WORD(len(sums))), v.WORD(term)), v.WORD(width))

@@ -58,11 +58,14 @@ def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c])
 
 
-def emit_log2(builder: Any, x: Any, pause: Callable[[Any], Any] = lambda value: value) -> Any:
+def emit_log2(
+    builder: Any, x: Any, pause: Callable[[Any], Any] = lambda value: value, excess: Any = None
+) -> Any:
     """log2 of a vector, within 3e-14, by x = 2^k m with m near 1 and a series in (m - 1)/(m + 1).
 
     Zero and subnormal numbers give about -1023, so that 0 × log 0 needs no branch. What the
-    first half of the work hands to the second goes through `pause`.
+    first half of the work hands to the second goes through `pause`. `excess` is x - 1, if that is known
+    more closely than x can hold it; a result near 0 is then right to 13 digits.
     """
     reals, words = x.type, ir.VectorType(WORD, x.type.count)
 
@@ -75,7 +78,10 @@ def emit_log2(builder: Any, x: Any, pause: Callable[[Any], Any] = lambda value: 
     k = builder.fsub(builder.bitcast(exponent, reals), constant(reals, 2.0**52 + 1023))
     mantissa = builder.and_(bits, constant(words, 2**52 - 1))
     m = builder.bitcast(builder.add(mantissa, constant(words, _BITS_OF_ROOT_HALF)), reals)
-    z = builder.fdiv(builder.fsub(m, constant(reals, 1.0)), builder.fadd(m, constant(reals, 1.0)))
+    above_one = builder.fsub(m, constant(reals, 1.0))
+    if excess is not None:
+        above_one = builder.select(builder.fcmp_ordered("==", k, constant(reals, 0.0)), excess, above_one)
+    z = builder.fdiv(above_one, builder.fadd(m, constant(reals, 1.0)))
     z, k = pause(z), pause(k)
     square = builder.fmul(z, z)
     series = constant(reals, _LOG2_SERIES[-1])

@@ -1,18 +1,22 @@
-"""Information from simulated datasets: unbiased Monte Carlo, and the paper's histogram."""
+"""Monte Carlo: the mean of exact log ratios over simulated datasets, and its standard error."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from infosurf.information.kernels.keys import distinct
+from infosurf.information.sampled import surprises
 from infosurf.information.sampled.scoring import log_likelihoods
-from infosurf.information.sampled.simulation import batches, random_stream, simulate
+from infosurf.information.sampled.simulation import numbered_sessions
+from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
+from infosurf.study.game import Ints
+from infosurf.study.posterior import log_of
 from infosurf.study.table import Table
 
-_UNSEEN = math.exp(-16)
+_MISSED = 4
+"""Samples that meet an event this often on average still miss it altogether one time in fifty."""
 
 
 class Estimate(NamedTuple):
@@ -23,6 +27,42 @@ class Estimate(NamedTuple):
     samples: int
 
 
+class Tally(NamedTuple):
+    """What some samples gave, with one entry for each term of the criterion.
+
+    `low` and `high` are the extreme values met. `missed` is how far events too rare to meet may move
+    `sums`: the largest √min(4, expected count) × change in value.
+    """
+
+    sums: Floats
+    squares: Floats
+    low: Floats
+    high: Floats
+    missed: Floats
+
+    @classmethod
+    def joined(cls, parts: Iterable["Tally"]) -> "Tally":
+        sums, squares, low, high, missed = np.stack(list(parts), axis=1)
+        return cls(sums.sum(axis=0), squares.sum(axis=0), low.min(axis=0), high.max(axis=0), missed.max(axis=0))
+
+
+class Sampling(NamedTuple):
+    """Sampling goes on past `samples`, in stages and up to `most`, until the error is `target_error`."""
+
+    samples: int
+    seed: int
+    target_error: float = math.inf
+    most: int = 0
+
+    def after(self, found: Estimate) -> range:
+        """The numbers of the next stage's samples; none once the estimate is good enough."""
+        done = found.samples
+        if not found.standard_error > self.target_error:
+            return range(done, done)
+        wanted = 1.05 * done * min(found.standard_error / self.target_error, 1e6) ** 2
+        return range(done, math.ceil(min(self.most, wanted)))
+
+
 def monte_carlo(
     tables: Sequence[Table],
     terms: Sequence[Divergence],
@@ -31,47 +71,96 @@ def monte_carlo(
     target_error: float = math.inf,
     most: int = 0,
 ) -> Estimate:
-    """Average each term's exact log ratio over datasets simulated from its model.
+    """Average each term's exact log ratio over datasets simulated from its model, as `Sampling` says."""
+    sampling, stage, tallies = Sampling(samples, seed, target_error, most), range(samples), []
+    while stage:
+        tallies.append(tally(tables, terms, sampling, stage, stage))
+        found = estimate(terms, Tally.joined(tallies), stage.stop)
+        stage = sampling.after(found)
+    return found
 
-    Sampling goes on, up to `most`, until the standard error is at most `target_error`.
+
+def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimate:
+    """The estimate from the tally of all samples.
+
+    A term's error is that of its mean, but at least what four more events would add, each of the most
+    extreme kind known, or of 1 nat. The samples alone cannot show an event that they never met.
     """
-    design = tables[0].design
-    streams = [random_stream(seed, design, tables[term.model].model.name) for term in terms]
-    weights = np.array([term.weight for term in terms])
-    sums, squares, done = np.zeros(len(terms)), np.zeros(len(terms)), 0
-    while True:
-        for size in batches(design, samples - done):
-            for t, (term, rng) in enumerate(zip(terms, streams, strict=True)):
-                truth = tables[term.model]
-                datasets = simulate(truth, truth.draw(rng, size), rng)
-                logs = np.zeros((len(tables), size))
-                for m, table in enumerate(tables):
-                    if m == term.model or term.against[m]:
-                        logs[m] = log_likelihoods(table, datasets)
-                ratios = term.log_ratio(logs)
-                if np.isinf(ratios).any():
-                    return Estimate(math.inf, math.nan, done + size)
-                sums[t] += ratios.sum()
-                squares[t] += np.square(ratios).sum()
-        done = samples
-        variances = np.maximum(squares - sums**2 / done, 0) / (done - 1)
-        error = math.sqrt(weights**2 @ variances / done)
-        if error <= target_error or done >= most:
-            return Estimate(float(weights @ sums / done), error, done)
-        samples = math.ceil(min(most, 1.05 * done * min(error / target_error, 1e6) ** 2))
+    if np.isinf(whole.high).any():
+        return Estimate(math.inf, math.nan, samples)
+    means = whole.sums / samples
+    variances = np.maximum(whole.squares - whole.sums * means, 0) / (samples - 1)
+    extreme = np.maximum(np.maximum(whole.high - means, means - whole.low), 1)
+    unseen = np.maximum(math.sqrt(_MISSED) * extreme, whole.missed) / samples
+    weights, errors = _weights(terms), np.maximum(np.sqrt(variances / samples), unseen)
+    return Estimate(float(weights @ means), math.hypot(*weights * errors), samples)
 
 
-def histogram(tables: Sequence[Table], terms: Sequence[Divergence], samples: int, seed: int) -> Estimate:
-    """The paper's estimator: (count + e⁻¹⁶) / samples stands for each likelihood. It has no error bar."""
-    design = tables[0].design
-    # Two 64-bit digests stand for a dataset, so that memory does not grow with the game.
-    mixers = np.random.default_rng(0).integers(2**63, size=(int(design["pairs"] * design["rounds"]), 2))
-    digests = []
-    for table in tables:
-        rng = random_stream(seed, design, table.model.name)
-        for size in batches(design, samples):
-            digests.append(simulate(table, table.draw(rng, size), rng).reshape(size, -1) @ mixers)
-    seen, which = distinct(np.vstack(digests))
-    counts = np.stack([np.bincount(own, minlength=len(seen)) for own in which.reshape(len(tables), -1)])
-    likelihoods = (counts + _UNSEEN) / samples
-    return Estimate(sum(term.weight * term.total(likelihoods) for term in terms), math.nan, samples)
+def tally(
+    tables: Sequence[Table], terms: Sequence[Divergence], sampling: Sampling, stage: range, share: range
+) -> Tally:
+    """Simulate and score the samples numbered `share`, which lie within a `stage` of the sampling."""
+    by_term = []
+    for term in terms:
+        parts = []
+        for first, datasets in numbered_sessions(tables[term.model], sampling.seed, stage, share):
+            parts.append(_tally_batch(tables, terms, term, sampling, first, datasets))
+            if np.isinf(parts[-1].high).any():
+                break
+        by_term.append(Tally.joined(parts))
+    return Tally(*np.hstack(by_term))
+
+
+def _tally_batch(
+    tables: Sequence[Table],
+    terms: Sequence[Divergence],
+    term: Divergence,
+    sampling: Sampling,
+    first: int,
+    datasets: Ints,
+) -> Tally:
+    """One term's tally of datasets that begin at sample `first`. Surprises are scored in the same pass."""
+    truth, most = tables[term.model], max(sampling.samples, sampling.most)
+    copies = surprises.altered(truth, datasets, first, sampling.samples, sampling.seed)
+    light = surprises.from_light_points(truth, most, sampling.seed) if first == 0 else []
+    scored = np.concatenate([datasets, *light, copies]) if light or len(copies) else datasets
+    logs = np.zeros((len(tables), len(scored)))
+    for m in (term.model, *term.rivals):
+        logs[m] = log_likelihoods(tables[m], scored)
+    with np.errstate(invalid="ignore"):  # The model itself may rule an altered copy out.
+        values = _values(terms, term, logs)
+    own, met = values[: len(datasets)], values[: len(scored) - len(copies)]
+
+    originals, altered = slice(len(copies)), slice(len(met), None)
+    nature = log_of(truth.game.chances(truth.design))[truth.game.outcomes.world]
+    gained = (nature[copies] - nature[datasets[originals]]).sum(axis=(1, 2))
+    log_odds = logs[term.model, altered] - logs[term.model, originals] + gained
+    possible = log_odds > -np.inf
+    if np.isinf(met).any() or np.isinf(values[altered][possible]).any():
+        return Tally(*np.full((5, 1), np.inf))
+    expected = most * datasets[0].size * np.exp(log_odds[possible].clip(max=10))
+    jumps = np.abs(values[altered] - values[originals])[possible]
+    missed = (np.sqrt(expected.clip(max=_MISSED)) * jumps).max(initial=0)
+    return Tally(*np.array([[own.sum()], [np.square(own).sum()], [met.min()], [met.max()], [missed]]))
+
+
+def _values(terms: Sequence[Divergence], term: Divergence, logs: Floats) -> Floats:
+    """What each dataset from `term`'s model adds, before `_weights`. `logs` has shape (models, datasets).
+
+    That is its log ratio. But a lopsided term's sum lies largely on datasets that only the rivals
+    produce, so every model's datasets carry the part l_leader / Σ l of it.
+    """
+    leader = next((other for other in terms if other.is_lopsided), None)
+    if leader is None:
+        return term.log_ratio(logs)
+    part = np.exp(logs[leader.model] - np.logaddexp.reduce(logs[[other.model for other in terms]]))
+    values = np.where(part > 0, leader.weight * part * leader.log_ratio(logs), 0)
+    if term is not leader:
+        values += term.weight * term.log_ratio(logs)
+    return values / sum(leader.rivals.values())
+
+
+def _weights(terms: Sequence[Divergence]) -> Floats:
+    """Each term's factor on its `_values`, which are kept near 1 so that their squares cannot underflow."""
+    leader = next((term for term in terms if term.is_lopsided), None)
+    return np.array([sum(leader.rivals.values()) if leader else term.weight for term in terms])
