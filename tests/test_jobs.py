@@ -130,7 +130,7 @@ def test_a_resume_notices_edited_code(tmp_path, edited):
     assert infosurf.grid(path, tmp_path / "out").equals(first)
     (tmp_path / edited).write_text((tmp_path / edited).read_text().replace("0.25", "0.125"))
     for command in (lambda: infosurf.grid(path, tmp_path / "out"), lambda: infosurf.reduce(tmp_path / "out")):
-        with pytest.raises(InputError, match="code_digest.mine was"):
+        with pytest.raises(InputError, match="model mine has changed"):
             command()
 
 
@@ -142,5 +142,5 @@ def test_a_resume_notices_a_changed_object(tmp_path):
 
     first = infosurf.grid(job(0.5), tmp_path)
     assert infosurf.reduce(tmp_path, job=job(0.5)).equals(first)
-    with pytest.raises(InputError, match="code_digest.coin"):
+    with pytest.raises(InputError, match="model coin has changed"):
         infosurf.grid(job(0.6), tmp_path)

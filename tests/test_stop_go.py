@@ -6,7 +6,7 @@ from studies import FIVE, THREE, reference, small_job
 
 from infosurf import Job
 from infosurf.games import stop_go as game
-from infosurf.information.edges import on_edge
+from infosurf.information.edges import examine
 from infosurf.study.axes import Grid
 from infosurf.study.prior import Prior
 from infosurf.study.table import Table
@@ -64,4 +64,4 @@ def test_delta_keeps_its_weight_when_perceptions_fall_outside():
 )
 def test_knife_edges(A, pi, edge):
     job = Job(pairs=5, rounds=3, models=[*THREE, "reinforcement"], design={"A": A, "pi": pi})
-    assert on_edge(job.tables, job.design_at(0)) == edge
+    assert examine(job.tables, job.design_at(0)).on_edge == edge

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from infosurf.errors import InputError
 from infosurf.files.results import Where
+from infosurf.files.writing import check_writable
 
 _PACKAGE = Path(__file__).parent
 
@@ -16,6 +17,7 @@ def init(folder: Where) -> list[Path]:
     files = [
         file for name in ("jobs", "slurm") for file in sorted((source / name).iterdir()) if file.is_file()
     ]
+    check_writable(Path(folder))
     copies = [Path(folder) / file.relative_to(source) for file in files]
     if taken := [copy for copy in copies if copy.exists()]:
         raise InputError(f"{taken[0]}: exists already. Choose a new folder.")

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -66,6 +67,9 @@ class Plan:
 
     def __len__(self) -> int:
         return int(self._firsts[-1])
+
+    def designs(self) -> Iterator[dict[str, float]]:
+        return (dict(zip(self.names, point.tolist(), strict=True)) for point in self.points)
 
     def members(self, batch: int) -> Ints:
         return self.order[self.starts[batch] : self.starts[batch + 1]]

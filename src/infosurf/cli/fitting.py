@@ -17,7 +17,7 @@ def fit(
     out: Out,
 ) -> None:
     """Find which model explains the data, and write the next job."""
-    print(f"{infosurf.fit(job, data, out)}\nWrote report.html, its tables and next.toml to {out}")
+    print(f"{infosurf.fit(job, data, out)}\nreport.html, its tables and next.toml are in {out}")
 
 
 def simulate(
@@ -38,6 +38,7 @@ def simulate(
     data = infosurf.simulate(job, out, model=model, sessions=sessions, seed=seed, **given)
     truth = describe(data.attrs["parameters"]) or "no parameters"
     print(f"Wrote {len(data):,} simulated matches of {data.attrs['model']} ({truth}) to {out}")
+    print(f"Design: {describe(data.attrs['design'])}")
 
 
 def power(
@@ -68,4 +69,6 @@ def _counts(text: str | None) -> list[int] | None:
     spans = [part.strip().split("-") for part in text.split(",")]
     if not all(len(span) <= 2 and all(end.isdecimal() and len(end) < 5 for end in span) for span in spans):
         raise typer.BadParameter(f"write {text!r} as numbers and ranges up to 1000, such as 1-4,8.")
+    if any(int(span[0]) > int(span[-1]) for span in spans):
+        raise typer.BadParameter(f"a range in {text!r} runs backwards. Put the smaller number first.")
     return sorted({count for span in spans for count in range(int(span[0]), int(span[-1]) + 1)})

@@ -28,4 +28,7 @@ def assignments(texts: list[str] | None) -> dict[str, str]:
     pairs = [part.partition("=") for text in texts or [] for part in text.split(",")]
     if wrong := [name for name, equals, _ in pairs if not equals]:
         raise typer.BadParameter(f"write {wrong[0]!r} as NAME=VALUE, with a point for decimals.")
+    names = [name.strip() for name, _, _ in pairs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise typer.BadParameter(f"{twice[0]!r} is given twice. Keep one value for it.")
     return {name.strip(): value.strip() for name, _, value in pairs}

@@ -10,8 +10,10 @@ from infosurf.comparing import figures, measures
 from infosurf.comparing.runs import GRIDS, OURS, RANDOM, Recipe, Run, fresh_runs, given_run
 from infosurf.comparing.truth import Truth
 from infosurf.errors import InputError
+from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
+from infosurf.files.writing import check_writable
 from infosurf.job.job import JobLike
 from infosurf.job.stored import identity
 from infosurf.reporting.pages import publish, report_files
@@ -44,19 +46,23 @@ def compare(
             return None
         if seeds < 1:
             raise InputError(f"{seeds} seeds give no search. Ask for at least 1.")
-        truth, folder = Truth(grid, job), ResultsFolder(out, "compare")
+        folder = ResultsFolder(out, "compare")
+        check_writable(folder.path)
+        truth = Truth(grid, job, pool)
         searched = search_job(truth.job)
-        given = [given_run(path, truth.job) for path in searches]
-        folder.claim(identity(truth.job), report_files(TABLES))
+        given = [given_run(path, truth.job, pool) for path in searches]
+        folder.check(identity(truth.job, folder), report_files(TABLES))
+        ledger = Ledger(truth.job, folder, pool)
+        folder.claim(identity(truth.job, folder), report_files(TABLES))
         main = Recipe(OURS, "monte_carlo", searched.information.samples, searched.search.stop)
         rivals = [replace(main, algorithm=name, stop="budget") for name in (RANDOM, GRIDS)]
         sized = [replace(main, samples=samples) for samples in measures.SAMPLE_SIZES]
         papers = [replace(main, stop="paper"), replace(main, stop="paper", method="histogram")]
         recipes = list(dict.fromkeys([*([] if given else [main]), *rivals, *sized, *papers]))
-        fresh = fresh_runs(searched, recipes, seeds, pool, folder.store)
+        fresh = fresh_runs(searched, recipes, seeds, ledger)
         runs = given + fresh
         named = [list(design.values()) for design in truth.job.named.values()]
-        truth.extend(np.vstack([*named, *(run.trace.recommended for run in runs)]), pool, folder.store)
+        truth.extend(np.vstack([*named, *(run.trace.recommended for run in runs)]), ledger)
         estimates = measures.estimate_table(truth, pool)
 
     def numbers(chosen: Sequence[Recipe]) -> list[int]:
@@ -97,7 +103,7 @@ def _report(
         "samples": figures.sample_sizes(final.loc[sized]),
         "estimators": figures.estimators(estimates, unit),
     }
-    best = describe(truth.job.designs[int(truth.values.argmax())])
+    best = describe(truth.job.designs[truth.best])
     publish(
         folder.path, "compare.html", tables, pictures, truth=truth, best=best, unit=unit, ours=final.loc[ours]
     )

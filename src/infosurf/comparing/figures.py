@@ -18,7 +18,7 @@ def surfaces(truth: Truth, run: Run, fitted: Floats) -> Figure:
     left, middle, right = figure.subplots(1, 3)
     shared, reach = {"vmin": float(exact.min()), "vmax": float(exact.max())}, float(abs(gap).max())
     names = list(run.candidates.axes)
-    Picture(left, exact, **shared).mark(truth.job.designs[int(truth.values.argmax())], **STAR)
+    Picture(left, exact, **shared).mark(truth.job.designs[truth.best], **STAR)
     picture = Picture(middle, rebuilt, **shared)
     picture.mark(dict(zip(names, run.trace.points.T, strict=True)), **DOTS)
     picture.mark(dict(zip(names, run.trace.recommended[-1], strict=True)), **STAR)

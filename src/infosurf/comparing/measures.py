@@ -10,7 +10,8 @@ from infosurf.comparing.runs import Run
 from infosurf.comparing.truth import Truth
 from infosurf.execution.evaluation import evaluate
 from infosurf.execution.pool import Pool
-from infosurf.information.edges import on_edge
+from infosurf.files.writing import apart
+from infosurf.information.edges import examine
 from infosurf.searching.surrogate import Surrogate
 from infosurf.study.axes import Floats
 
@@ -29,7 +30,8 @@ def regret_table(runs: Sequence[Run], truth: Truth) -> pd.DataFrame:
     for number, run in enumerate(runs):
         trace, best = run.trace, bests[id(run.candidates)]
         ends = np.flatnonzero(np.diff(trace.batch, append=-1))
-        regret = (best - truth.at(trace.recommended[ends])).round(12)
+        regret = best - truth.at(trace.recommended[ends])
+        regret[np.abs(regret) <= 1e-12 * best] = 0
         columns = {"evaluations": ends + 1, "cpu_seconds": trace.seconds.cumsum()[ends], "regret": regret}
         share = {"regret_percent": 100 * regret / (best or 1)}
         tables.append(
@@ -60,11 +62,12 @@ def reconstruction(run: Run, truth: Truth) -> Floats:
 
 def agreement(estimate: Floats, exact: Floats) -> dict[str, float]:
     error = estimate - exact
+    largest = np.abs(error).max()
     varies = np.ptp(estimate) and np.ptp(exact)
     return {
         "bias": error.mean(),
-        "rms_error": np.sqrt(np.square(error).mean()),
-        "largest_error": np.abs(error).max(),
+        "rms_error": largest * np.sqrt(np.square(error / (largest or 1)).mean()),
+        "largest_error": largest,
         "rank_correlation": pd.Series(estimate).corr(pd.Series(exact), method="spearman")
         if varies
         else np.nan,
@@ -81,10 +84,9 @@ def estimate_table(truth: Truth, pool: Pool) -> pd.DataFrame:
         for samples in SAMPLE_SIZES:
             sampled = job.with_information(method=method, samples=samples, target_error=None)
             values = evaluate(sampled, [job.design_at(at) for at in probed], pool)
-            table = pd.DataFrame([job.designs[at] for at in probed])
-            tables.append(
-                table.assign(method=method, samples=samples, exact=truth.values[probed], **vars(values))
-            )
+            own = {"method": method, "samples": samples, "exact": truth.values[probed], **vars(values)}
+            table = pd.DataFrame(job.designs.points()[probed], columns=apart(job.designs.axes, own))
+            tables.append(table.assign(**own))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -119,15 +121,15 @@ def timing_table(truth: Truth, estimators: pd.DataFrame, ours: pd.DataFrame) -> 
 
 
 def named_table(truth: Truth) -> pd.DataFrame:
-    job, best = truth.job, int(truth.values.argmax())
-    designs = pd.DataFrame([job.designs[best], *job.named.values()])
-    information = truth.at(designs.to_numpy())
-    designs.insert(0, "design", ["best on the grid", *job.named], allow_duplicates=True)
-    table = designs.assign(
-        information=information, percent_of_best=100 * information / (truth.values[best] or 1)
-    )
-    table["on_a_knife_edge"] = [
-        "yes" if on_edge(job.tables, job.complete(d)) else "no"
-        for d in (job.designs[best], *job.named.values())
-    ]
+    job = truth.job
+    points = np.array([list(design.values()) for design in (job.designs[truth.best], *job.named.values())])
+    information = truth.at(points)
+    examined = [examine(job.tables, truth.design(point), briefly=True) for point in points]
+    own = {
+        "information": information,
+        "percent_of_best": 100 * information / (truth.values[truth.best] or 1),
+        "on_a_knife_edge": ["yes" if e.on_edge else "unknown" if e.failure else "no" for e in examined],
+    }
+    table = pd.DataFrame(points, columns=apart(job.designs.axes, ["design", *own])).assign(**own)
+    table.insert(0, "design", ["best on the grid", *job.named])
     return table.sort_values("information", ascending=False, kind="stable")

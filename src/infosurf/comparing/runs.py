@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from infosurf.errors import InputError
 from infosurf.execution.backend import Backend
+from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import Pool
 from infosurf.files.arrays import read_arrays, write_arrays
-from infosurf.files.results import ResultsFolder, Where, differences
+from infosurf.files.results import FORMAT, ResultsFolder, Where, differences
 from infosurf.job.job import Job
 from infosurf.job.stored import identity
 from infosurf.searching.gpucbpe import budget_of, gp_ucb_pe
@@ -46,10 +46,10 @@ class Run:
     trace: Trace
 
 
-def given_run(folder: Where, job: Job) -> Run:
+def given_run(folder: Where, job: Job, pool: Pool) -> Run:
     """A finished search, which must be of the same study as `job`."""
     results = ResultsFolder(folder, "search")
-    record, own = results.record(), identity(job)
+    record, own = results.record(), identity(job, results)
     theirs, arrays = record["identity"], read_arrays(results.store / TRACE)
     if arrays is None:
         raise InputError(f"{folder}: the search is unfinished. Run `infosurf search` again to finish it.")
@@ -64,17 +64,20 @@ def given_run(folder: Where, job: Job) -> Run:
 
     if changes := differences(study(theirs), study(own)):
         raise InputError(f"{folder}: searched another study than the grid's: {'; '.join(changes[:3])}.")
+    Ledger(job, results, pool)  # This refuses a search of models that have changed since.
     sampling = theirs["information"]
     recipe = Recipe(OURS, sampling["method"], sampling.get("samples", 0), record["stop"])
     candidates = Grid({name: np.array(values) for name, values in theirs["design"].items()})
     return Run(recipe, theirs["seed"], candidates, Trace(**arrays))
 
 
-def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, pool: Pool, folder: Path) -> list[Run]:
-    """Each recipe at each seed, on `job`'s designs. Finished runs are kept in `folder`."""
+def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, ledger: Ledger) -> list[Run]:
+    """Each recipe at each seed, on `job`'s designs. Finished runs are kept in the ledger's folder."""
+    folder, pool = ledger.folder.store, ledger.pool
     wanted = list(itertools.product(recipes, range(job.information.seed, job.information.seed + seeds)))
     setting = [
-        identity(job)["design"],
+        FORMAT,
+        job.resolved()["design"],
         job.search.model_dump(exclude={"candidates"}),
         job.information.target_error,
     ]
@@ -85,6 +88,7 @@ def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, pool: Pool, fold
     for place, trace in pool.run(
         partial(_run, job), [wanted[at] for at in missing], 2.0 * len(missing), "searches"
     ):
+        ledger.add(dict(zip(job.designs.axes, point, strict=True)) | job.fixed for point in trace.points)
         write_arrays(files[missing[place]], trace.arrays())
         traces[missing[place]] = trace
     return [Run(*task, job.designs, trace) for task, trace in zip(wanted, traces, strict=True) if trace]
@@ -92,7 +96,10 @@ def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, pool: Pool, fold
 
 def _run(job: Job, task: tuple[Recipe, int]) -> Trace:
     recipe, seed = task
-    job = job.with_information(method=recipe.method, samples=recipe.samples, seed=seed)
+    target_error = None if recipe.method == "histogram" else job.information.target_error
+    job = job.with_information(
+        method=recipe.method, samples=recipe.samples, seed=seed, target_error=target_error
+    )
     objective, budget = (
         JobObjective(job, Pool(Backend(), ExitStack(), False)),
         budget_of(job.designs, job.search),

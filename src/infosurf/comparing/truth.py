@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
+from infosurf.blocks.store import Store
 from infosurf.errors import InputError
-from infosurf.execution.evaluation import evaluate
+from infosurf.execution.evaluation import evaluate, recheck
+from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import Pool
 from infosurf.files.arrays import read_arrays, write_arrays
 from infosurf.files.results import ResultsFolder, Where
@@ -15,13 +16,15 @@ from infosurf.job.job import JobLike
 from infosurf.job.stored import stored_job
 from infosurf.study.axes import Floats, Grid
 from infosurf.surface.dataset import load_surface
+from infosurf.surface.ranking import ranking
 
 
 class Truth:
     """Points are lines of values along the axes of the grid's job."""
 
-    def __init__(self, folder: Where, job: JobLike | None) -> None:
-        original = stored_job(ResultsFolder(folder, "grid"), job)
+    def __init__(self, folder: Where, job: JobLike | None, pool: Pool) -> None:
+        results = ResultsFolder(folder, "grid")
+        original = stored_job(results, job)
         self.surface = load_surface(folder)
         scored = json.loads(self.surface.attrs["resolved_job"])  # `reduce` may have scored it anew.
         self.job = original.with_information(scored["model_priors"], **scored["information"])
@@ -30,26 +33,30 @@ class Truth:
             raise InputError(
                 f'{folder}: regret needs a finite surface made with method = "exact". Use such a grid.'
             )
+        ledger = Ledger(original, results, pool)
+        if (results.store / "blocks").exists():
+            recheck(original, *Store.open(results.store / "blocks"), ledger)
+        self.best = ranking(self.surface["information"])[0]
         self._known: dict[tuple[float, ...], float] = {}
         self._learn(self.job.designs.points(), self.values)
 
-    def extend(self, points: Floats, pool: Pool, folder: Path) -> None:
-        """Make sure that the exact value at each point is known. New ones are kept in `folder`."""
-        file = folder / "exact_values.h5"
+    def extend(self, points: Floats, ledger: Ledger) -> None:
+        """Make sure that the exact value at each point is known. The ledger's folder keeps the new ones."""
+        file, on_grid = ledger.folder.store / "exact_values.h5", set(self._known)
         if kept := read_arrays(file):
-            self._learn(kept["points"], kept["values"])
-        if new := {
-            key: point
-            for key, point in zip(_keys(points), points.tolist(), strict=True)
-            if key not in self._known
-        }:
-            axes = self.job.designs.axes
-            designs = [self.job.complete(dict(zip(axes, point, strict=True))) for point in new.values()]
-            values = evaluate(self.job, designs, pool, folder / "extra", "exact values off the grid")
-            self._learn(np.array(list(new)), values.information)
-            write_arrays(
-                file, {"points": np.array(list(self._known)), "values": np.array([*self._known.values()])}
-            )
+            vouched = [not ledger.lacks([self.design(point)]) for point in kept["points"]]
+            self._learn(kept["points"][vouched], kept["values"][vouched])
+        if new := [key for key in dict.fromkeys(_keys(points)) if key not in self._known]:
+            wanted = dict(zip(_keys(points), points, strict=True))
+            designs = [self.design(wanted[key]) for key in new]
+            values = evaluate(self.job, designs, ledger.pool, ledger, "exact values off the grid")
+            self._learn(np.array(new), values.information)
+            off_grid = {key: value for key, value in self._known.items() if key not in on_grid}
+            ledger.add(map(self.design, np.array(list(off_grid))))
+            write_arrays(file, {"points": np.array(list(off_grid)), "values": np.array([*off_grid.values()])})
+
+    def design(self, point: Floats) -> dict[str, float]:
+        return dict(zip(self.job.designs.axes, point.tolist(), strict=True)) | self.job.fixed
 
     def at(self, points: Floats) -> Floats:
         return np.array([self._known[key] for key in _keys(points)])

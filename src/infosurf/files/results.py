@@ -2,16 +2,17 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from infosurf.errors import InputError
-from infosurf.files.writing import create_folder_once, write_atomically
+from infosurf.files.writing import check_writable, create_folder_once, write_atomically
 from infosurf.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 Where = str | PathLike[str]
 
 
@@ -24,7 +25,7 @@ class ResultsFolder:
         self._file = self.store / "run.json"
 
     def exists(self) -> bool:
-        return self._file.exists()
+        return os.path.exists(self._file)
 
     def record(self) -> dict[str, Any]:
         """What the run that claimed the folder wrote down."""
@@ -45,9 +46,8 @@ class ResultsFolder:
         return record
 
     def check(self, identity: Mapping[str, Any], outputs: Iterable[str]) -> None:
-        """Refuse a folder that holds anything which this run would mix with or overwrite."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path}: is a file. Give a folder for the results.")
+        """Refuse a folder that cannot be made, or holds anything that this run would mix with or replace."""
+        check_writable(self.path)
         taken = [name for name in ("store", *outputs) if (self.path / name).exists()]
         if self.exists():
             if changes := differences(self.record()["identity"], identity):

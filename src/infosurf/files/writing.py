@@ -5,16 +5,34 @@ import csv
 import io
 import os
 import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from infosurf.errors import InputError
+
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 TEMPORARY_SUFFIX = ".partial"
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, by trying. Nothing is left behind."""
+    whole = Path(os.path.realpath(folder.parent), folder.name)
+    there = next(place for place in (whole, *whole.parents) if os.path.lexists(place))
+    if not os.path.isdir(there):
+        raise InputError(f"{there}: is a file, not a folder. Choose another place for the results.")
+    try:
+        with tempfile.TemporaryDirectory(TEMPORARY_SUFFIX, ".", there) as trial:
+            Path(trial, whole.relative_to(there)).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot be written to ({error.strerror}). Choose another place for the results."
+        ) from error
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -41,6 +59,19 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 def write_frame(path: Path, frame: "DataFrame") -> None:
     write_csv(path, list(frame.columns), frame.itertuples(index=False))
+
+
+def apart(axes: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Columns' names for design axes, in a table that has columns of its own.
+
+    >>> apart(["offer", "cost"], ["trial", "cost"])
+    ['offer', 'design_cost']
+    """
+    axes, taken = list(axes), set(taken)
+    for at, name in enumerate(axes):
+        while axes[at] in taken or (axes[at] != name and axes.count(axes[at]) > 1):
+            axes[at] = f"design_{axes[at]}"
+    return axes
 
 
 def _inert(cell: object) -> object:

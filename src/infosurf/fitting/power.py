@@ -14,6 +14,7 @@ from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
 from infosurf.fitting.studies import Recovery, recovery
 from infosurf.job.job import Job, JobLike, load_job
+from infosurf.job.settings.base import match_keys
 from infosurf.job.stored import study_identity
 from infosurf.reporting.figures import colour, new_figure, plain
 from infosurf.reporting.pages import publish, report_files
@@ -32,6 +33,8 @@ class Power:
     confusion: pd.DataFrame
     parameters: pd.DataFrame
     target: float
+    design: dict[str, float]
+    """The design at which the studies were simulated, but for its `pairs`."""
 
     @property
     def smallest(self) -> dict[str, int] | None:
@@ -49,7 +52,8 @@ class Power:
         return f"The smallest study tried that {goal}: {describe(self.smallest)}."
 
     def __str__(self) -> str:
-        return f"{self.power.to_string(index=False, float_format='{:.3f}'.format)}\n{self.verdict}"
+        table = self.power.to_string(index=False, float_format="{:.3f}".format)
+        return f"Design: {describe(self.design)}\n{table}\n{self.verdict}"
 
 
 def power(
@@ -70,7 +74,11 @@ def power(
     With neither given, it tries 1 to 8 pairs in one session; or, if the design or the game's matching
     fixes the pairs, 1 to 8 sessions.
     """
-    job, given = load_job(job), dict(design or {})
+    job = load_job(job)
+    with located("design"):
+        given = match_keys(design or {}, job.game.quantities, "design axis")
+    if pairs is not None and "pairs" in given:
+        raise InputError("`pairs` is given twice, once within the design. Keep one.")
     if pairs is None and sessions is None:
         pairs_are_free = isinstance(job.game.matching, str) and "pairs" not in given
         pairs, sessions = (_DEFAULT_SIZES, None) if pairs_are_free else (None, _DEFAULT_SIZES)
@@ -94,10 +102,10 @@ def power(
     with open_pool(out or ".", workers=workers, progress=progress) as pool:
         assert pool is not None
         found = pool.map(partial(recovery, job, counts, studies, seed), tasks, seconds, "simulations")
-    result = Power(*_tables(job, tasks, counts, found, studies), target)
+    shown = {name: value for name, value in designs[0].items() if name != "pairs"}
+    result = Power(*_tables(job, tasks, counts, found, studies), target, shown)
     if folder:
         folder.claim(identity, report_files(TABLES))
-        shown = describe({name: value for name, value in designs[0].items() if name != "pairs"})
         tables = {name: getattr(result, name) for name in TABLES}
         publish(
             folder.path,
@@ -105,7 +113,7 @@ def power(
             tables,
             {"power": _figure(result)},
             result=result,
-            design=shown,
+            design=describe(shown),
             studies=studies,
         )
     return result
@@ -134,7 +142,9 @@ def _tables(
         )
         parameters += [(*study, *measure) for measure in measures]
         right, weight = own.picked[line, truth], job.model_priors[truth]
-        rights.append((*study[:2], right, weight * right, weight**2 * right * (1 - right) / studies))
+        # Agresti and Coull's two more hits and misses keep the error honest where every pick was right.
+        hedged = (right * studies + 2) / (studies + 4)
+        rights.append((*study[:2], right, weight * right, weight**2 * hedged * (1 - hedged) / studies))
     size = ["pairs", "sessions"]
     overall = pd.DataFrame(rights, columns=[*size, "right", "weighted", "variance"]).groupby(
         size, as_index=False

@@ -1,20 +1,22 @@
 """`simulate`: data from a model, in the form that `fit` reads."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from infosurf.data.records import Dictionary
 from infosurf.errors import InputError, located, match_name
 from infosurf.files.results import Where
-from infosurf.files.writing import write_frame
+from infosurf.files.writing import check_writable, write_frame
 from infosurf.information.sampled import simulation
 from infosurf.job.job import Job, JobLike, load_job
-from infosurf.job.priors import parameters_of
+from infosurf.job.priors import parameters_of, spread_of
 from infosurf.job.settings.base import match_keys
-from infosurf.study.axes import Grid, parse_axis
+from infosurf.study.axes import Floats, Grid, describe, parse_axis
 from infosurf.study.prior import Prior
 from infosurf.study.table import Table
 
@@ -33,8 +35,9 @@ def simulate(
 ) -> pd.DataFrame:
     """Simulated sessions under one model (by default the reference), one row a match.
 
-    `parameters` fixes some values, and the others are drawn once from the prior; the table's
-    `attrs["parameters"]` holds them all. `out` is a new CSV file, or a folder for a new `data.csv`.
+    `parameters` fixes some values, and the others are drawn once from the prior, given those. The table's
+    `attrs` hold the `model`, the `design` and all `parameters`. `out` is a new CSV file, or a folder
+    for a new `data.csv`.
     """
     job = load_job(job)
     with located("design"):
@@ -45,8 +48,11 @@ def simulate(
             f"{sessions} sessions cannot be simulated. Ask for 1 to {MAX_MATCHES:,} matches in all."
         )
     path = None if out is None else Path(out, "" if Path(out).suffix.lower() == ".csv" else "data.csv")
-    if path and path.exists():
-        raise InputError(f"{path}: exists already. Choose another name.")
+    if path:
+        check_writable(path.parent)
+        if os.path.lexists(path):
+            raise InputError(f"{path}: exists already. Choose another name.")
+    Dictionary(job)  # This refuses a game whose columns could not be told apart.
     seed = job.information.seed if seed is None else seed
     rng = simulation.random_stream(seed, chosen, "simulate", job.names[m])
     with located("parameters"):
@@ -57,7 +63,9 @@ def simulate(
         for size in simulation.batches(chosen, sessions)
     ]
     data = _as_rows(table, np.concatenate(played), f"simulated_{job.names[m]}_{rng.integers(16**6):06x}_")
-    data.attrs = {"model": job.names[m], "parameters": truth}
+    if job.uses("rounds"):
+        data.insert(1 + len(job.game.design), "rounds", table.design["rounds"])
+    data.attrs = {"model": job.names[m], "design": chosen, "parameters": truth}
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_frame(path, data)
@@ -69,17 +77,42 @@ def _pinned(
 ) -> tuple[Prior, dict[str, float]]:
     """A prior with all its weight on one point, and that point."""
     prior, quantities = job.priors[m], parameters_of(job.game, job.models[m])
-    truth = prior.grid[int(prior.draw(rng, 1)[0])]
-    for name, value in match_keys(given, truth, f"parameter of {job.names[m]}").items():
+    fixed = {}
+    for name, value in match_keys(given, prior.grid.axes, f"parameter of {job.names[m]}").items():
         with located(name):
-            truth[name] = float(parse_axis([value], quantities[name]).values[0])
+            fixed[name] = float(parse_axis([value], quantities[name]).values[0])
+    truth = prior.grid[int(Prior(prior.grid, _given(prior, fixed)).draw(rng, 1)[0])] | fixed
     axes = {name: np.array([value]) for name, value in truth.items()}
-    if (perception := job.game.perception) and (spread := perception.spread) in axes:
+    if spread := spread_of(job.game, job.models[m]):
         steps = np.sort(prior.grid.axes[spread])  # The smaller spreads are the offsets that can be drawn.
         axes[spread] = np.append(steps[steps < truth[spread] - 1e-12], truth[spread])
     weights = np.zeros(Grid(axes).shape)
     weights.flat[-1] = 1
     return Prior(Grid(axes), weights), truth
+
+
+def _given(prior: Prior, fixed: Mapping[str, float]) -> Floats:
+    """Weights from which to draw the parameters that are not fixed."""
+    weights, mesh = prior.weights, prior.grid.mesh()
+    if _independent(prior, fixed):
+        return weights
+    for name in fixed:
+        if not _independent(prior, [name]):
+            weights = np.where(np.isclose(mesh[name], fixed[name], rtol=1e-8, atol=1e-12), weights, 0)
+    if not weights.any():
+        raise InputError(
+            f"the joint prior has no weight at {describe(fixed)}, so it cannot say what the other "
+            "parameters are there. Fix them too, or choose values that it allows."
+        )
+    return weights
+
+
+def _independent(prior: Prior, names: Collection[str]) -> bool:
+    """Whether some parameters say nothing about the others."""
+    inside = tuple(at for at, name in enumerate(prior.grid.axes) if name in names)
+    outside = tuple(at for at, name in enumerate(prior.grid.axes) if name not in names)
+    apart = prior.weights.sum(axis=inside, keepdims=True) * prior.weights.sum(axis=outside, keepdims=True)
+    return np.allclose(prior.weights, apart, rtol=1e-9, atol=0)
 
 
 def _as_rows(table: Table, played: np.ndarray, prefix: str) -> pd.DataFrame:

@@ -70,7 +70,7 @@ def _judge(job: Job, truth: int, drawn: Ints, running: list[Floats]) -> tuple[Fl
     scores = np.column_stack([evidence for evidence, _ in fitted]) + log_of(job.model_priors)
     leads = scores >= scores.max(axis=1, keepdims=True) - 1e-9
     grid, hits, errors = job.priors[truth].grid, [], []
-    posterior = fitted[truth][1].reshape(len(drawn), *grid.shape)
+    posterior = fitted[truth][1].reshape((len(drawn), *grid.shape))
     for axis, values in enumerate(grid.axes.values(), 1):
         marginal = posterior.sum(axis=tuple(other for other in range(1, posterior.ndim) if other != axis))
         true = np.unravel_index(drawn, grid.shape)[axis - 1]

@@ -1,60 +1,68 @@
 """Knife edges: designs at which some action probability jumps under the smallest nudge."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from infosurf.errors import InputError
 from infosurf.study.axes import Design
 from infosurf.study.game import Game
 from infosurf.study.table import Table
+from infosurf.study.walk import walk
 
 NUDGE = 1e-6
 _MEMORIES = 400
 _ROUNDS = 12
 
 
-def nudged(game: Game, design: Design, size: float = NUDGE) -> list[dict[str, float]]:
-    """The permitted designs that lie `size` away along one axis."""
-    return [
-        {**design, name: design[name] + step}
-        for name, quantity in game.quantities.items()
-        for step in (-size, size)
-        if quantity.allows(design[name] + step)
-    ]
+class Examined(NamedTuple):
+    """`nudged` are the designs beside this one at which the models answer; `failure` says why not at all."""
+
+    on_edge: bool
+    nudged: list[dict[str, float]]
+    failure: str
 
 
-def on_edge(tables_at: Callable[[Design], Sequence[Table]], design: Design) -> bool:
-    """Whether a nudge changes a probability by more than a hundredth of the nudge would.
+def examine(
+    tables_at: Callable[[Design], Sequence[Table]], design: Design, briefly: bool = False
+) -> Examined:
+    """Whether a nudge changes a probability by about as much as a hundredth of the nudge does.
 
     A slope, however steep, shrinks with the nudge, and a jump does not. Long games are examined in
-    their first rounds, on a spread of the memories.
+    their first rounds, on a spread of the memories. A model need not answer off the job's designs.
+    `briefly` stops at the first jump.
     """
     tables = tables_at(design)
-    for near in nudged(tables[0].game, design):
+    jumps, answered, failure = False, [], ""
+    for near in _nudged(tables[0].game, design):
         nearer = {name: value + (near[name] - value) / 100 for name, value in design.items()}
-        change = max(map(_change, tables, tables_at(near)))
-        if change > 10 * NUDGE and max(map(_change, tables, tables_at(nearer))) > change / 2:
-            return True
-    return False
+        try:
+            change = max(map(_change, tables, tables_at(near)))
+            if change > 10 * NUDGE and not jumps:
+                jumps = max(map(_change, tables, tables_at(nearer))) > change / 2
+        except InputError as error:
+            failure = failure or str(error)
+        else:
+            answered.append(near)
+        if jumps and briefly:
+            break
+    return Examined(jumps, answered, failure)
+
+
+def _nudged(game: Game, design: Design) -> list[dict[str, float]]:
+    """The designs that lie a nudge away along one axis, and that the game allows."""
+    near = [{**design, name: design[name] + step} for name in game.design for step in (-NUDGE, NUDGE)]
+    return [other for other in near if game.allows(other)]
 
 
 def _change(here: Table, there: Table) -> float:
     """The largest difference in an action probability after the same history."""
     if here.size != there.size:  # A perceived value has left its range.
         return 1.0
-    outcomes, largest = here.game.outcomes, 0.0
-    weighted = here.weights > 0
-    for role, situations in enumerate(outcomes.situations):
-        pairs = [(here.start, there.start)]
-        for round_ in range(min(int(here.design["rounds"]), _ROUNDS)):
-            if round_:
-                each = range(len(outcomes))
-                pairs = list(
-                    {(here.after(role, a, o), there.after(role, b, o)): None for a, b in pairs for o in each}
-                )
-                pairs = pairs[:: 1 + len(pairs) // _MEMORIES]
-            for a, b in pairs:
-                for situation in range(len(situations)):
-                    gap = here.rows(round_, role, a, situation) - there.rows(round_, role, b, situation)
-                    largest = max(largest, float((np.abs(gap) * weighted).max()))
-    return largest
+    weighted, tables = here.weights > 0, [here, there]
+    return max(
+        float(np.abs(own - other).max(where=weighted, initial=0))
+        for step in walk(tables, _ROUNDS, _MEMORIES)
+        for own, other in step.rows(tables)
+    )

@@ -1,6 +1,7 @@
 """A job's `game` and `models`: from names, references and objects to checked objects."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,8 @@ class Cast:
         if not isinstance(game, Game):
             raise InputError(f'{given!r} is not a Game. Name one, as "stop_go" or "my_study.py:game".')
         self._note("game", given, game)
-        return game
+        # A copy forgets the outcomes that an earlier job worked out, perhaps from code since changed.
+        return game if game in _BUILT_IN else dataclasses.replace(game)
 
     def _model(self, given: Any) -> Model:
         offered = {model.name: model for model in map(_as_model, self.game.models)}

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from infosurf.errors import InputError, located, match_name
 from infosurf.files.toml import read_toml
 from infosurf.job.cast import Cast
@@ -19,9 +21,10 @@ from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
 from infosurf.job.trial import try_models
 from infosurf.job.user_code import is_reference
-from infosurf.study.axes import Design, Grid, parse_axis
+from infosurf.study.axes import Design, Floats, Grid, parse_axis
 from infosurf.study.criteria import Divergence, divergences
 from infosurf.study.prior import Prior
+from infosurf.study.probes import differ, probe_game, probe_model
 from infosurf.study.table import Table
 
 KEYS = (
@@ -87,6 +90,53 @@ class Job:
     def tables(self, design: Design) -> list[Table]:
         """Each model's table at a complete design."""
         return [Table(self.game, *pair, design) for pair in zip(self.models, self.priors, strict=True)]
+
+    def uses(self, name: str) -> bool:
+        """Whether the game or any model takes an argument of this name."""
+        calls = [
+            *self.game.calls,
+            *(call for model in self.models for call in (model.choose, model.remember)),
+        ]
+        return any(name in call.names for call in calls)
+
+    @property
+    def own_code(self) -> str:
+        """The game and models that are not built in, in words."""
+        return " or ".join("the game" if name == "game" else f"model {name}" for name in self.fingerprints)
+
+    def probe(self, design: Design) -> Floats:
+        """Shape (1 + models, 3): what the game and each model return at a design. Built-in ones give 0."""
+        probes = np.zeros((1 + len(self.models), 3))
+        if "game" in self.fingerprints:
+            probes[0] = probe_game(self.game, design)
+        for at, (model, prior) in enumerate(zip(self.models, self.priors, strict=True), 1):
+            if model.name in self.fingerprints:
+                probes[at] = probe_model(
+                    Table(self.game, model, prior, design), self.fingerprints[model.name]
+                )
+        return probes
+
+    def changed(self, old: Floats, new: Floats) -> str:
+        """The game or the first model whose probes differ, in words; empty if none does."""
+        subjects = [f"game {self.game.name}", *(f"model {name}" for name in self.names)]
+        return next((name for name, has in zip(subjects, differ(old, new), strict=True) if has), "")
+
+    def __getstate__(self) -> tuple[dict[str, Any], Floats]:
+        return vars(self), self.probe(self.design_at(0))
+
+    def __setstate__(self, state: tuple[dict[str, Any], Floats]) -> None:
+        """A worker imports modules and reads files for itself, so it may see others than the driver."""
+        vars(self).update(state[0])
+        if changed := self.changed(state[1], self.probe(self.design_at(0))):
+            raise InputError(
+                f"{changed} answers otherwise in a worker than in the driver. It must not draw random "
+                "numbers, nor rely on a file or an imported module that was changed after it was loaded."
+            )
+
+    def __copy__(self) -> "Job":
+        other = object.__new__(Job)
+        vars(other).update(vars(self))
+        return other
 
     @property
     def divergences(self) -> tuple[Divergence, ...]:
@@ -156,6 +206,10 @@ class Job:
 
     def _information(self, given: Any) -> InformationSettings:
         settings = InformationSettings.parse(given)
+        if settings.method == "histogram" and settings.target_error:
+            raise InputError(
+                "target_error: the histogram has no standard error. Remove it, or use monte_carlo."
+            )
         with located("reference"):
             reference = match_name((settings.reference or self.names[0]).split(":")[-1], self.names, "model")
         return settings.model_copy(update={"reference": reference})
@@ -167,6 +221,10 @@ class Job:
         for label, design in given.items():
             with located(label):
                 checked = self.complete(design)
+                if other := [name for name, size in self.fixed.items() if checked[name] != size]:
+                    raise InputError(
+                        f"its {other[0]} are not the job's. Make `{other[0]}` an axis of [design]."
+                    )
                 named[label] = {name: checked[name] for name in self.designs.axes}
         return named
 

@@ -1,15 +1,18 @@
 """The `[parameters]` table and `model_priors`, resolved to a prior for each model."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from infosurf.errors import InputError, located
+from infosurf.files.results import ResultsFolder
 from infosurf.job.settings.base import match_keys
 from infosurf.study.axes import Axis, Floats, Grid, Quantity, parse_axis, parse_weights
 from infosurf.study.game import Game
+from infosurf.study.joint import joint_prior
 from infosurf.study.model import Model
 from infosurf.study.prior import Prior
 
@@ -37,35 +40,79 @@ def resolve_priors(given: Any, game: Game, models: Sequence[Model], folder: Path
             declared = game.parameters.get(name)
             unused = not any(name in own for own in wanted.values())
             parse_axis(table[name], declared if unused and isinstance(declared, Quantity) else None)
-    return tuple(_prior(model, wanted[model.name], table, folder) for model in models)
+    return tuple(_prior(game, model, table, folder) for model in models)
 
 
-def _prior(model: Model, wanted: Mapping[str, Quantity], table: Mapping[str, Any], folder: Path) -> Prior:
+def _prior(game: Game, model: Model, table: Mapping[str, Any], folder: Path) -> Prior:
+    wanted = parameters_of(game, model)
     with located(model.name):
-        own = match_keys(table.get(model.name, {}), [*wanted, "file", "joint_weights"], "parameter")
-        if "file" in own:
-            if len(own) > 1:
-                raise InputError("`file` gives the whole prior. Remove the other keys.")
-            from infosurf.job.prior_file import read_prior
-
-            return read_prior(folder / str(own["file"]), wanted)
+        own = match_keys(
+            table.get(model.name, {}), dict.fromkeys([*wanted, "file", "joint_weights"]), "parameter"
+        )
     axes: dict[str, Axis] = {}
     for name, quantity in wanted.items():
-        spec = own.get(name, table.get(name, quantity.default))
-        if spec is not None:
+        if (spec := own.get(name, table.get(name, quantity.default))) is not None:
             with located(f"{model.name}.{name}" if name in own else name):
                 axes[name] = parse_axis(spec, quantity)
-        elif name in model.choose.required or name not in model.choose.names:
+    optional = [name for name in model.choose.names if name not in (*axes, *model.choose.required)]
+    for name in model.parameters.keys() - wanted.keys():
+        if meant := get_close_matches(name.casefold(), [other for other in optional if other in wanted], 1):
             raise InputError(
-                f"model {model.name} takes {name!r}, which is not a design axis or one of "
-                f"{', '.join(_CONTEXT)}. If it is a parameter, give its axis here."
+                f"model {model.name} has an axis for {name!r}, but takes {meant[0]!r}. Use one name."
             )
-    prior = Prior.independent(axes)
+    if "file" in own and "file" not in wanted:
+        with located(model.name):
+            return _from_file(game, model, folder / str(own["file"]), optional, own, table)
+    if lacking := [name for name in wanted if name not in (*axes, *optional)]:
+        raise InputError(
+            f"model {model.name} takes {lacking[0]!r}, which is not a design axis or one of "
+            f"{', '.join(_CONTEXT)}. If it is a parameter, give its axis here."
+        )
     if "joint_weights" not in own:
-        return prior
+        return Prior.independent(axes)
+    listed = [name for key in table for name in (own if key == model.name else [key])]
+    listed = [
+        name
+        for name in dict.fromkeys([*(own if axes.keys() <= own.keys() else listed), *axes])
+        if name in axes
+    ]
     with located(f"{model.name}.joint_weights"):
-        weights = parse_weights(np.ravel(own["joint_weights"]), len(prior.grid))
-    return Prior(prior.grid, weights.reshape(prior.grid.shape))
+        return joint_prior(own["joint_weights"], axes, [list(axes), listed])
+
+
+def spread_of(game: Game, model: Model) -> str | None:
+    """The parameter whose axis also gives the steps of the model's perceived value, if it has one."""
+    perception = game.perception
+    return perception.spread if perception and perception.name in model.choose.names else None
+
+
+def _from_file(
+    game: Game,
+    model: Model,
+    path: Path,
+    optional: list[str],
+    own: Mapping[str, Any],
+    table: Mapping[str, Any],
+) -> Prior:
+    """Rows of weight 0 change nothing. So a spread's axis is the job's, or else the values with weight."""
+    from infosurf.job.prior_file import read_prior
+
+    spread = spread_of(game, model)
+    if others := own.keys() - {"file", spread}:
+        raise InputError(f"`file` gives the whole prior. Remove `{min(others)}`.")
+    prior = read_prior(path, parameters_of(game, model), optional)
+    if spread is None:
+        return prior
+    if spread in own:
+        with located(spread):
+            on_own = prior.along(spread, parse_axis(own[spread], weighted=False).values)
+            if on_own is None:
+                raise InputError(f"{path} has weight on other values. List them all.")
+        return on_own
+    if path.parent.name == "priors" and ResultsFolder(path.parents[1], "fit").exists():
+        return prior  # A fit of format 1 lists the whole axis in the file, and not in its next job.
+    on_shared = prior.along(spread, np.sort(parse_axis(table[spread]).values)) if spread in table else None
+    return on_shared or prior.along(spread, prior.grid.axes[spread][prior.marginal(spread) > 0]) or prior
 
 
 def prior_as_table(prior: Prior) -> dict[str, Any]:
@@ -80,8 +127,13 @@ def prior_as_table(prior: Prior) -> dict[str, Any]:
 def resolve_model_priors(given: Any, names: Sequence[str]) -> Floats:
     """A list with one weight a model, or a table by name, in which each unlisted model gets 1/n."""
     count = len(names)
+    if hasattr(given, "to_numpy"):  # pandas and xarray label their weights, by name or by number.
+        series = given.to_series() if hasattr(given, "dims") else given
+        given = series.sort_index() if series.index.dtype.kind == "i" else series.to_dict()
     if isinstance(given, Mapping) and given:
         table = match_keys(given, names, "model")
+        if len(table) == 1:
+            raise InputError("one weight alone says nothing. Give one for each model.")
         shares = parse_weights(list(table.values()), len(table)) * len(table) / count
         listed = dict(zip(table, shares, strict=True))
         given = [listed.get(name, 1 / count) for name in names]

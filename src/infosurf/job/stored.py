@@ -7,6 +7,7 @@ from infosurf.files.results import ResultsFolder, differences
 from infosurf.job.job import Job, JobLike, load_job
 
 _SAMPLING = ("samples", "seed", "target_error")
+_PROBED = "probed"
 
 
 def study_identity(job: Job) -> dict[str, Any]:
@@ -20,11 +21,21 @@ def study_identity(job: Job) -> dict[str, Any]:
     }
 
 
-def identity(job: Job) -> dict[str, Any]:
-    """All that decides a surface's numbers and blocks."""
+def identity(job: Job, folder: ResultsFolder) -> dict[str, Any]:
+    """All that decides a surface's numbers and blocks, as `folder` records it.
+
+    Users' code counts by what it returns, which a `Ledger` holds. In a folder that was begun in format 1,
+    which has no probes of its earliest work, its digest counts too.
+    """
+    before = folder.record()["identity"]["code_digest"] if folder.exists() else {}
+    code = {
+        name: _PROBED if before.get(name, _PROBED) == _PROBED else digest
+        for name, digest in job.fingerprints.items()
+    }
     resolved = job.resolved()
     unused = _SAMPLING if job.information.method == "exact" else ()
     return study_identity(job) | {
+        "code_digest": code,
         **{key: resolved.get(key) for key in ("pairs", "rounds", "design", "blocks")},
         "information": {key: value for key, value in resolved["information"].items() if key not in unused},
     }
@@ -46,7 +57,7 @@ def stored_job(folder: ResultsFolder, given: JobLike | None = None) -> Job:
         with located(f"{folder.path} (if its files have moved, give the job with --job)"):
             job = Job(folder=folder.path, **record["job"])
         job.text = record["job_text"]
-    if changes := differences(record["identity"], identity(job)):
+    if changes := differences(record["identity"], identity(job, folder)):
         raise InputError(
             f"{folder.path}: its job has changed since the run: {'; '.join(changes[:4])}. Undo that."
         )

@@ -12,23 +12,27 @@ from matplotlib.figure import Figure
 
 from infosurf.blocks.planner import plan_designs
 from infosurf.blocks.reduction import Values
+from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import open_pool
 from infosurf.execution.progress import Progress
 from infosurf.files.arrays import write_arrays
 from infosurf.files.results import ResultsFolder, Where
-from infosurf.files.writing import write_atomically, write_frame
+from infosurf.files.writing import apart, write_atomically, write_frame
 from infosurf.job.job import JobLike, load_job
 from infosurf.job.settings.search import SearchSettings
 from infosurf.job.stored import identity
 from infosurf.reporting.figures import new_figure, plain, png
+from infosurf.reporting.numbers import readable
 from infosurf.searching.gpucbpe import budget_of, gp_ucb_pe
 from infosurf.searching.objective import REMEASURE, JobObjective, search_job
 from infosurf.searching.trace import Trace
 from infosurf.study.axes import describe
 from infosurf.study.game import Ints
 from infosurf.surface import dataset, summary
-from infosurf.surface.knife_edge import knife_edge
+from infosurf.surface.knife_edge import note_knife_edge
+from infosurf.surface.names import check_axis_names
 from infosurf.surface.picture import DOTS, STAR, Picture
+from infosurf.surface.ranking import ranking
 
 FORMAT = 1
 TRACE = "trace.h5"
@@ -53,14 +57,13 @@ class SearchResult:
     stopped: str
 
     def __str__(self) -> str:
-        error = f" ± {self.standard_error:.4f}" if self.standard_error > 0 else ""
         lines = [
             f"Searched for information ({summary.title(self.surface)})",
             f"Stopped after {len(self.evaluations)} evaluations: {_REASONS[self.stopped]}.",
-            f"Best design: {describe(self.design)}: {self.information:.4f}{error} "
+            f"Best design: {describe(self.design)}: {readable(self.information, self.standard_error)} "
             f"{self.surface['information'].units}, measured afresh",
         ]
-        return "\n".join([*lines, *summary.cautions(self.surface)])
+        return "\n".join([*lines, *summary.standing(self.surface), *summary.cautions(self.surface)])
 
 
 def search(
@@ -85,12 +88,14 @@ def search(
         settings = SearchSettings.parse(
             job.search.model_dump() | ({} if budget is None else {"budget": budget})
         )
-        objective = JobObjective(job, pool, folder.store)
-        plan_designs(job, [job.design_at(len(job.designs) - 1)], 1)  # A hopeless exact job ends here.
         steering = settings.model_dump(include={"initial", "batch", "beta"})
-        folder.claim(
-            identity(job) | {"search": steering, "seed": job.information.seed}, OUTPUTS, stop=settings.stop
-        )
+        own = identity(job, folder) | {"search": steering, "seed": job.information.seed}
+        folder.check(own, OUTPUTS)
+        check_axis_names(job)
+        plan_designs(job, [job.design_at(len(job.designs) - 1)], 1)  # A hopeless exact job ends here.
+        ledger = Ledger(job, folder, pool)
+        objective = JobObjective(job, pool, ledger)
+        folder.claim(own, OUTPUTS, stop=settings.stop)
         with Progress("evaluations, at most" if progress else None, budget_of(job.designs, settings)) as bar:
 
             def counted(candidates: Ints, batch: int) -> tuple[Ints, Values]:
@@ -100,30 +105,31 @@ def search(
 
             found = gp_ucb_pe(job.designs, counted, settings, job.information.seed)
         surface = dataset.labelled(job, job.designs, found.mean, found.deviation)
-        best = dataset.ranking(surface["information"])[0]
+        best = ranking(surface["information"])[0]
         fresh = objective.measure(np.array([best]), REMEASURE)
-        dataset.note(surface, "knife_edge", knife_edge(job, surface, pool, folder.store / "extra"))
-    measured = float(fresh.information[0]), float(fresh.standard_error[0])
-    result = SearchResult(
-        job.designs[best], *measured, _table(found.trace, list(job.designs.axes)), surface, found.reason
-    )
+        measured = float(fresh.information[0]), float(fresh.standard_error[0])
+        table = _table(found.trace, list(job.designs.axes))
+        result = SearchResult(job.designs[best], *measured, table, surface, found.reason)
+        (folder.path / "surface.png").unlink(missing_ok=True)
+        _save(result, found.trace, folder)
+        note_knife_edge(job, surface, ledger)
     _save(result, found.trace, folder)
+    write_atomically(folder.path / "surface.png", png(_picture(result, found.trace), dpi=200))
     return result
 
 
-def _table(trace: Trace, names: list[str]) -> pd.DataFrame:
+def _table(trace: Trace, axes: list[str]) -> pd.DataFrame:
+    measured = {name: getattr(trace, name) for name in ("information", "standard_error", "seconds")}
     columns: dict[str, Any] = {"evaluation": np.arange(len(trace)) + 1, "batch": trace.batch}
-    columns |= zip(names, trace.points.T, strict=True)
-    columns |= {name: getattr(trace, name) for name in ("information", "standard_error", "seconds")}
-    columns |= zip((f"best_{name}" for name in names), trace.recommended.T, strict=True)
-    return pd.DataFrame(columns)
+    bests = [f"best_{name}" for name in axes]
+    columns |= zip(apart(axes, [*columns, *measured, *bests]), trace.points.T, strict=True)
+    return pd.DataFrame(columns | measured | dict(zip(bests, trace.recommended.T, strict=True)))
 
 
 def _save(result: SearchResult, trace: Trace, folder: ResultsFolder) -> None:
     write_arrays(folder.store / TRACE, trace.arrays())
     write_frame(folder.path / "evaluations.csv", result.evaluations)
     dataset.save(result.surface, folder.path)
-    write_atomically(folder.path / "surface.png", png(_picture(result), dpi=200))
     record = {
         "format": FORMAT,
         "design": result.design,
@@ -138,10 +144,10 @@ def _save(result: SearchResult, trace: Trace, folder: ResultsFolder) -> None:
     write_atomically(folder.path / "result.json", json.dumps(record, indent=2) + "\n")
 
 
-def _picture(result: SearchResult) -> Figure:
+def _picture(result: SearchResult, trace: Trace) -> Figure:
     figure = new_figure(6.4, 5)
     picture = Picture(figure.subplots(), result.surface["information"])
-    picture.mark(result.evaluations, label="evaluated", **DOTS)
+    picture.mark(dict(zip(result.design, trace.points.T, strict=True)), label="evaluated", **DOTS)
     picture.mark(result.design, label="recommended", **STAR)
     figure.suptitle(plain(f"Fitted surface: {summary.title(result.surface)}"), fontsize=10)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infosurf.errors import InputError, located, match_name
+from infosurf.study.labels import ANY_NAME, by_label
 
 Floats = NDArray[np.float64]
 Design = Mapping[str, float]
@@ -85,6 +86,8 @@ def parse_axis(given: Any, quantity: Quantity | None = None, *, weighted: bool =
     if quantity:
         quantity.check(values)
     with located("weights"):
+        if labelled := by_label(weights, {ANY_NAME: values}):
+            weights = labelled[1]
         return Axis(values, parse_weights(np.ones(len(values)) if weights is None else weights, len(values)))
 
 
@@ -164,6 +167,8 @@ class Grid:
 
     def points(self) -> Floats:
         """Shape (points, axes)."""
+        if not self.axes:
+            return np.empty((1, 0))
         return np.stack(np.broadcast_arrays(*self.mesh().values()), axis=-1).reshape(len(self), -1)
 
 

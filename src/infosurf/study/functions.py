@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from infosurf.errors import InputError, located, match_name
 
 
 class NamedCall:
-    """A function that receives, by name, only the arguments in its signature.
+    """A function that receives, by name, only the arguments in its signature. A `partial` keeps its own.
 
     >>> NamedCall(lambda a, b=1: a + b)({"a": 2, "c": 5})
     3
@@ -18,7 +19,9 @@ class NamedCall:
         if not callable(function):
             raise InputError(f"{function!r} is not a function.")
         parameters = inspect.signature(function).parameters.values()
+        fixed = function.keywords if isinstance(function, partial) else {}
         named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+        named = [p for p in named if p.name not in fixed]
         self.function = function
         self.names = tuple(p.name for p in named)
         self.required = tuple(p.name for p in named if p.default is p.empty)

@@ -112,6 +112,9 @@ class Game:
             for chance in self._chances:
                 chance.check(self.quantities)
             _check_matching(self.matching)
+            if self.perception is not None:
+                with located("perception"):
+                    _check_perception(self.perception, list(self.design), [*RESERVED, *self.design])
 
     @cached_property
     def quantities(self) -> dict[str, Quantity]:
@@ -141,6 +144,21 @@ class Game:
                 found += [(w, a, b, *seen) for b in replies]
         columns = np.array(found).T.copy()
         return Outcomes(columns[0], columns[1:3], columns[3:], tuple(map(tuple, situations)), number)
+
+    @property
+    def calls(self) -> list[NamedCall]:
+        """The game's functions of a design."""
+        return [self._payoffs, *self._chances]
+
+    def allows(self, design: Design) -> bool:
+        """Whether each axis lies in its range, and the worlds have probabilities there."""
+        if not all(quantity.allows(design[name]) for name, quantity in self.quantities.items()):
+            return False
+        try:
+            self.chances(design)
+        except ModelError:
+            return False
+        return True
 
     def chances(self, design: Design) -> Floats:
         """The probability of each world."""
@@ -212,6 +230,17 @@ class Game:
 
 def _is_finite(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and bool(np.isfinite(value))
+
+
+def _check_perception(perception: Any, axes: Sequence[str], taken: Sequence[str]) -> None:
+    if not isinstance(perception, Perception):
+        raise InputError('give one such as Perception("p", of="pi", spread="delta").')
+    if (meant := match_name(perception.of, [*axes, *SIZES], "design axis")) != perception.of:
+        raise InputError(f"spell the design axis {meant!r}.")
+    if perception.name == perception.spread or {perception.name, perception.spread} & {*taken}:
+        raise InputError("its name and its spread are two parameters. Give each a name of its own.")
+    if not perception.low <= perception.high:
+        raise InputError("`low` must not be above `high`.")
 
 
 def _check_matching(matching: str | Sequence[Sequence[int]]) -> None:

@@ -31,9 +31,9 @@ def log_of(weights: Floats) -> Floats:
 def update(prior: Prior, log_likelihood: Floats) -> tuple[float, Prior]:
     """The log evidence and the posterior. Data that the model rules out leave it with its prior."""
     evidence, weights = normalise((log_of(prior.weights) + log_likelihood).ravel())
-    return float(evidence), Prior(prior.grid, weights.reshape(prior.weights.shape)) if np.isfinite(
-        evidence
-    ) else prior
+    if not np.isfinite(evidence):
+        return float(evidence), prior
+    return float(evidence), Prior(prior.grid, weights.reshape(prior.weights.shape))
 
 
 def summary(prior: Prior, name: str) -> dict[str, float]:

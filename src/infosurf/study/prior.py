@@ -67,6 +67,15 @@ class Prior:
         """The weight of each value of one parameter."""
         return self.weights.sum(axis=tuple(i for i, other in enumerate(self.grid.axes) if other != name))
 
+    def along(self, name: str, values: Floats) -> "Prior | None":
+        """This prior with other `values` on one axis; None if some of its weight lies off them."""
+        axis, old = list(self.grid.axes).index(name), self.grid.axes[name]
+        moves = np.abs(old[:, None] - values) <= TIE
+        if (self.marginal(name)[~moves.any(axis=1)] > 0).any():
+            return None
+        weights = np.moveaxis(np.tensordot(self.weights, moves, (axis, 0)), -1, axis)
+        return Prior(Grid({**self.grid.axes, name: values}), np.ascontiguousarray(weights))
+
     def draw(self, rng: Luck, count: int) -> NDArray[np.int64]:
         """Flat places in the grid."""
         bounds = self.weights.cumsum()

@@ -67,7 +67,7 @@ class Table:
     def log_over_prior(self, logs: Floats) -> Floats:
         """Average likelihoods over a session's own draw: from logs of shape (..., points) to the prior's."""
         lead, given = logs.shape[:-1], self._given_spread
-        logs = logs.reshape(*lead, *self.grid.shape)
+        logs = logs.reshape((*lead, *self.grid.shape))
         if given is None:
             return logs
         spread_axis = len(lead) + self._spread_axis

@@ -53,12 +53,6 @@ def grid_of(surface: xr.Dataset) -> Grid:
     return Grid({str(name): surface[name].values for name in surface["information"].dims})
 
 
-def ranking(values: xr.DataArray) -> list[int]:
-    """Flat places from the largest value down, leaving out NaN. Rounding noise breaks no tie."""
-    flat = values.values.ravel()
-    return [int(at) for at in np.argsort(-flat.round(11), kind="stable") if not np.isnan(flat[at])]
-
-
 def note(surface: xr.Dataset, name: str, value: Mapping[str, Any] | None = None) -> Any:
     """Set, or else get, a finding that is kept as JSON among the attributes."""
     if value is not None:

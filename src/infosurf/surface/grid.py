@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from infosurf.blocks import planner
 from infosurf.blocks.plan import Plan
 from infosurf.blocks.reduction import reduce_blocks
 from infosurf.blocks.store import Store
 from infosurf.errors import InputError
-from infosurf.execution.evaluation import fill_store
-from infosurf.execution.pool import Pool, open_pool
+from infosurf.execution.evaluation import fill_store, recheck
+from infosurf.execution.ledger import Ledger
+from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
-from infosurf.files.writing import write_atomically
+from infosurf.files.writing import check_writable, write_atomically
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import identity, recorded, stored_job
+from infosurf.surface.names import check_axis_names
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -44,13 +44,18 @@ def grid(
         if pool is None:
             return None
         job, folder = load_job(job), ResultsFolder(out, "grid")
-        folder.check(identity(job), OUTPUTS)
-        blocks = folder.store / "blocks"
-        fresh = None if blocks.exists() else _affordable(planner.plan(job, pool.workers), job, folder.path)
-        folder.claim(identity(job), OUTPUTS, **recorded(job, folder))
+        folder.check(identity(job, folder), OUTPUTS)
+        check_axis_names(job)
+        ledger, blocks, fresh = Ledger(job, folder, pool), folder.store / "blocks", None
+        if blocks.exists():
+            recheck(job, *Store.open(blocks), ledger)
+        else:
+            fresh = _affordable(planner.plan(job, pool.workers), job, folder.path)
+        folder.claim(identity(job, folder), OUTPUTS, **recorded(job, folder))
         store, plan = Store.open(blocks, fresh)
+        ledger.add(plan.designs())
         fill_store(job, store, plan, pool, "blocks")
-        return _publish(job, folder, store, plan, pool)
+        return _publish(job, store, plan, ledger)
 
 
 def reduce(
@@ -81,7 +86,11 @@ def reduce(
         )
     with open_pool(folder, progress=progress) as pool:
         assert pool is not None
-        return _publish(wanted, results, store, plan, pool)
+        check_writable(results.path)
+        ledger = Ledger(original, results, pool)
+        recheck(original, store, plan, ledger)
+        ledger.add(plan.designs())
+        return _publish(wanted, store, plan, ledger)
 
 
 @dataclass(frozen=True)
@@ -133,26 +142,26 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
     return plan
 
 
-def _publish(job: Job, folder: ResultsFolder, store: Store, plan: Plan, pool: Pool) -> Any:
+def _publish(job: Job, store: Store, plan: Plan, ledger: Ledger) -> Any:
+    """The values are saved first, and again with whatever each later step adds."""
     # Workers import this module's neighbours but never need these, which take a second to load.
     from infosurf.reporting.figures import png
     from infosurf.surface import dataset
-    from infosurf.surface.knife_edge import knife_edge
-    from infosurf.surface.payout import payouts
+    from infosurf.surface.knife_edge import note_knife_edge
+    from infosurf.surface.payout import add_payouts
     from infosurf.surface.picture import plot_surface
 
     values = reduce_blocks(job, plan, store.read)
     surface = dataset.labelled(job, job.designs, values.information, values.standard_error)
     surface.attrs["core_seconds"] = values.seconds.sum()
-    if money := job.money:
-        payout, error = payouts(job, money, [job.design_at(at) for at in range(len(job.designs))], pool).T
-        per_cost = values.information / np.where(payout > 0, payout, np.nan)
-        dataset.add(surface, "payout", payout, "expected payout", money.currency)
-        dataset.add(surface, "payout_error", error, "standard error of the payout", money.currency)
-        unit = f"{job.information.unit} per {money.currency}"
-        dataset.add(surface, "information_per_cost", per_cost, "information for the money", unit)
-        surface.attrs |= {"budget": money.budget} if money.budget else {}
-    dataset.note(surface, "knife_edge", knife_edge(job, surface, pool, folder.store / "extra"))
-    write_atomically(folder.path / "surface.png", png(plot_surface(surface), dpi=200))
-    dataset.save(surface, folder.path)
+    out = ledger.folder.path
+    (out / "surface.png").unlink(missing_ok=True)
+    dataset.save(surface, out)
+    if job.money:
+        add_payouts(job, job.money, surface, ledger.pool)
+        dataset.save(surface, out)
+    note_knife_edge(job, surface, ledger)
+    if surface.attrs.keys() & {"knife_edge", "knife_edge_unchecked"}:
+        dataset.save(surface, out)
+    write_atomically(out / "surface.png", png(plot_surface(surface), dpi=200))
     return surface

@@ -1,29 +1,45 @@
 """Whether a surface's best design sits on a knife edge, and what lies beside it."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
+from infosurf.errors import InputError
 from infosurf.execution.evaluation import evaluate
-from infosurf.execution.pool import Pool
-from infosurf.information.edges import nudged, on_edge
+from infosurf.execution.ledger import Ledger
+from infosurf.information.edges import examine
 from infosurf.job.job import Job
-from infosurf.surface.dataset import ranking
+from infosurf.surface.dataset import note
+from infosurf.surface.ranking import ranking
 
 MAX_EXAMINED = 200
 
 
-def knife_edge(job: Job, surface: xr.Dataset, pool: Pool, keep_in: Path) -> dict[str, Any] | None:
+def note_knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> None:
+    """Note an edge among the surface's attributes, or why the models could not be asked about one."""
+    try:
+        note(surface, "knife_edge", _knife_edge(job, surface, ledger))
+    except InputError as error:
+        surface.attrs["knife_edge_unchecked"] = str(error)
+
+
+def _knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> dict[str, Any] | None:
     """None if the best design is off every edge; else its nudged values and the best design that is."""
     order, information = ranking(surface["information"]), surface["information"].values.ravel()
     best = job.design_at(order[0])
-    if math.isinf(information[order[0]]) or not on_edge(job.tables, best):
+    if math.isinf(information[order[0]]):
         return None
-    near = nudged(job.game, best)
-    values = evaluate(job, near, pool, keep_in, "nudged designs").information.tolist()
-    safe = next((at for at in order[1:MAX_EXAMINED] if not on_edge(job.tables, job.design_at(at))), None)
+    on_edge, near, failure = examine(job.tables, best)
+    if not on_edge:
+        if failure:
+            raise InputError(failure)
+        return None
+    values = evaluate(job, near, ledger.pool, ledger, "nudged designs").information.tolist()
+    others = (
+        at for at in order[1:MAX_EXAMINED] if not examine(job.tables, job.design_at(at), briefly=True).on_edge
+    )
+    safe = next(others, None)
     return {
         "nudged": [
             {"design": {name: v for name, v in design.items() if v != best[name]}, "information": value}

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from infosurf.reporting.figures import COLOURS, new_figure, plain
-from infosurf.surface.dataset import grid_of, note, ranking
+from infosurf.surface.dataset import grid_of, note
+from infosurf.surface.ranking import ranking
 from infosurf.surface.summary import title
 
 STAR = {"marker": "*", "markersize": 15, "color": "white", "markeredgecolor": "black"}
@@ -19,7 +20,7 @@ RING = {"marker": "o", "markersize": 8, "color": "white", "markeredgecolor": "bl
 
 def plot_surface(surface: xr.Dataset) -> Figure:
     """The surface with its best design marked, and beside it information for the money, if known."""
-    shown = [name for name in ("information", "information_per_cost") if name in surface]
+    shown = [name for name in ("information", "information_per_cost") if name in surface.data_vars]
     figure = new_figure(6.4 * len(shown), 5)
     for name, axes in zip(shown, figure.subplots(1, len(shown), squeeze=False)[0], strict=True):
         picture = Picture(axes, surface[name])

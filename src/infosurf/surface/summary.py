@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from infosurf.reporting.numbers import readable
 from infosurf.study.axes import describe
-from infosurf.surface.dataset import grid_of, note, ranking
+from infosurf.surface.dataset import grid_of, note
+from infosurf.surface.ranking import doubt, ranking, rounding_of
 
 _RUNNERS_UP = 4
 
@@ -30,12 +32,21 @@ def _lines(surface: xr.Dataset) -> Iterator[str]:
     order = ranking(surface["information"])
     yield f"Information ({title(surface)}) at {len(order):,} designs"
     yield f"Best design: {_entry(surface, order[0])}"
+    yield from standing(surface)
     if len(order) > 1:
         yield "Runners-up:"
         yield from (f"  {_entry(surface, at)}" for at in order[1 : 1 + _RUNNERS_UP])
     yield from cautions(surface)
-    if "payout" in surface:
+    if "payout" in surface.data_vars:
         yield from _money(surface)
+
+
+def standing(surface: xr.Dataset) -> Iterator[str]:
+    """A line, if the best design is no better than others, or no good at all."""
+    rounding = rounding_of(surface)
+    yield from doubt(surface["information"], surface["standard_error"], rounding)
+    if surface.attrs["method"] == "exact" and surface["information"].max() <= rounding:
+        yield "No design tells these models apart by more than rounding error."
 
 
 def cautions(surface: xr.Dataset) -> Iterator[str]:
@@ -48,34 +59,39 @@ def cautions(surface: xr.Dataset) -> Iterator[str]:
         )
     if edge := note(surface, "knife_edge"):
         yield "The best design sits on a knife edge: some action probability jumps under a nudge of 1e-6."
-        yield from (f"  at {describe(n['design'])}: {n['information']:.4f} {unit}" for n in edge["nudged"])
+        yield from (
+            f"  at {describe(n['design'])}: {readable(n['information'])} {unit}" for n in edge["nudged"]
+        )
         if safe := edge["best_off_edge"]:
-            yield f"Best design off an edge: {describe(safe['design'])}: {safe['information']:.4f} {unit}"
+            yield f"Best design off an edge: {describe(safe['design'])}: {readable(safe['information'])} {unit}"
         else:
             yield "All the leading designs sit on edges too."
+    if failure := surface.attrs.get("knife_edge_unchecked"):
+        yield f"The best design could not be checked for a knife edge, a nudge of 1e-6 away: {failure}"
     if surface.attrs["method"] == "histogram":
         yield "The histogram estimator is biased, badly so beyond one pair. Choose designs by monte_carlo."
 
 
 def _money(surface: xr.Dataset) -> Iterator[str]:
-    if thrifty := ranking(surface["information_per_cost"]):
+    error, payout, rounding = surface["standard_error"], surface["payout"], rounding_of(surface)
+    per_cost = surface["information_per_cost"]
+    if thrifty := ranking(per_cost):
         yield f"Most information for the money: {_entry(surface, thrifty[0])}"
+        spread = np.hypot(error.fillna(0), per_cost * surface["payout_error"]) / payout
+        yield from doubt(per_cost, xr.DataArray(spread), rounding / payout.where(payout > 0, 1))
     if budget := surface.attrs.get("budget"):
-        affordable = ranking(surface["information"].where(surface["payout"] <= budget))
-        found = (
-            _entry(surface, affordable[0])
-            if affordable
-            else f"none; the cheapest costs {surface['payout'].min():.2f}"
-        )
-        yield f"Best design within a budget of {budget:g} {surface['payout'].units}: {found}"
+        heading = f"Best design within a budget of {budget:g} {payout.units}"
+        affordable = surface["information"].where(payout <= budget)
+        if order := ranking(affordable):
+            yield f"{heading}: {_entry(surface, order[0])}"
+            yield from doubt(affordable, error, rounding)
+        else:
+            yield f"{heading}: none; the cheapest costs {payout.min():.2f}"
 
 
 def _entry(surface: xr.Dataset, at: int) -> str:
     value, error = (surface[name].values.flat[at] for name in ("information", "standard_error"))
-    text = f"{describe(grid_of(surface)[at])}: {value:.4f}{f' ± {error:.4f}' * bool(error > 0)}"
-    cost = (
-        f", for {surface['payout'].values.flat[at]:.2f} {surface['payout'].units}"
-        if "payout" in surface
-        else ""
-    )
-    return f"{text} {surface['information'].units}{cost}"
+    text = f"{describe(grid_of(surface)[at])}: {readable(value, error)} {surface['information'].units}"
+    if "payout" in surface.data_vars:
+        text += f", for {surface['payout'].values.flat[at]:.2f} {surface['payout'].units}"
+    return text

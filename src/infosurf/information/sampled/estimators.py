@@ -43,7 +43,9 @@ class Tally(NamedTuple):
     @classmethod
     def joined(cls, parts: Iterable["Tally"]) -> "Tally":
         sums, squares, low, high, missed = np.stack(list(parts), axis=1)
-        return cls(sums.sum(axis=0), squares.sum(axis=0), low.min(axis=0), high.max(axis=0), missed.max(axis=0))
+        return cls(
+            sums.sum(axis=0), squares.sum(axis=0), low.min(axis=0), high.max(axis=0), missed.max(axis=0)
+        )
 
 
 class Sampling(NamedTuple):
