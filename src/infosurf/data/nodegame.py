@@ -4,12 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from infosurf.data.records import Dictionary, Record
-from infosurf.errors import located
+from infosurf.data.columns import Columns
+from infosurf.data.records import Dictionary, Record, Remarks
+from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, as_label, fold
 from infosurf.study.game import Match
 
 _GAME_STAGE = "2"
+_ROUTINE = (
+    "room",
+    "player",
+    "partner",
+    "bonus",
+    "time",
+    "timestamp",
+    "stage.stage",
+    "stage.step",
+    "stage.round",
+)
 _TREATMENTS: dict[str, dict[str, object]] = {
     "original": {"A": "10/3", "pi": 0.5},
     "A2_PI05": {"A": 2, "pi": 0.5},
@@ -23,61 +35,94 @@ def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
     return "stage.stage" in columns
 
 
-def read(sheet: Sheet, dictionary: Dictionary) -> Iterator[Record]:
-    job = dictionary.job
-    choices = [fold(f"{role} choice") for role in dictionary.roles]
-    choices = [name if name in sheet.columns else name.replace("_choice", "choice") for name in choices]
-    sheet.require(
-        ["room", "player", "partner", "stage.round", "bonus", "bot", "timeup", *choices],
-        "Use db.csv as it was saved.",
-    )
-    with located(f"{job.source}: [data] treatments"):
-        named = (_TREATMENTS if job.game.name == "stop_go" else {}) | job.data.treatments
-        treatments = {as_label(name): dictionary.design_values(design) for name, design in named.items()}
-    meetings: dict[tuple[str, int, frozenset[str]], list[Row]] = defaultdict(list)
-    role_of: dict[tuple[str, str], int] = {}
-    for row in sheet.rows:
-        if row.required("stage.stage") != _GAME_STAGE or all(map(row.is_blank, ["partner", *choices])):
-            continue
-        room, player, partner = map(row.required, ("room", "player", "partner"))
-        meetings[room, row.count("stage.round"), frozenset((player, partner))].append(row)
-        for role, column in enumerate(choices):
-            if not row.is_blank(column):
-                role_of[room, player], role_of[room, partner] = role, 1 - role
+def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:
+    job, columns = dictionary.job, _columns(sheet, dictionary, remarks)
     matches = cache(lambda design: job.game.matches(dict(zip(dictionary.axes, design, strict=True))))
-    for (room, round_, players), rows in meetings.items():
-        if {role_of.get((room, player)) for player in players} != {0, 1}:
-            raise rows[0].fail(
-                "its two players do not have one role each. Roles must stay fixed; check `partner`."
-            )
-        first, second = sorted(players, key=lambda player: role_of[room, player])
-        treatment = rows[0].label("treatment")
-        if treatment and treatment not in treatments and not job.data.design:
-            raise rows[0].fail(
-                f"treatment {rows[0].quote('treatment')} is unknown. Add it to [data.treatments]."
-            )
-        design = dictionary.design(rows[0], treatments.get(treatment, {}))
-        own = [[row for row in rows if row.label("player") == player] for player in (first, second)]
-        chose = [_choosing_row(some, column) for some, column in zip(own, choices, strict=True)]
-        moves = [
-            dictionary.move(row, *keys) if row else None
-            for row, *keys in zip(chose, dictionary.actions, choices, strict=True)
-        ]
-        late = [bool(row and row.flag("timeup")) for row in chose]
-        bots = [any(row.flag("bot") for row in some) for some in own]
-        possible = _paying(
-            dictionary.possible(rows[0], None, *moves), own, matches(design), job.data.bonus_rate
+    of, choices = columns.of, [columns.of[key] for key in dictionary.actions]
+    for (first, second), own in _meetings(columns):
+        row = (own[0] or own[1])[0]
+        treatment = row.label(of["treatment"]) if of["treatment"] else ""
+        if treatment and treatment not in columns.treatments and not job.data.design:
+            raise row.fail(f"treatment {row.quote(of['treatment'])} is unknown. Add it to [data.treatments].")
+        design, planned = columns.design(own[0] + own[1])
+        moves, late, bots = [], [], []
+        for role, rows in enumerate(own):
+            chose = _choosing_row(rows, choices[role])
+            late.append(bool(chose and chose.flag(of[dictionary.timeouts[role]])))
+            bots.append(any(step.flag(of[dictionary.bots[role]]) for step in rows))
+            moves.append(dictionary.move(chose, dictionary.actions[role], choices[role]) if chose else None)
+        seen = [dictionary.move(step, "world", of["world"]) for step in own[0] + own[1] if of["world"]]
+        possible = dictionary.possible(
+            row, next((world for world in seen if world is not None), None), *moves
         )
         yield Record(
-            rows[0].place,
-            rows[0].name("room"),
-            design,
-            round_,
-            (first, second),
-            possible,
-            (bots[0], bots[1]),
-            (late[0], late[1]),
+            place=row.place,
+            session=row.name(of["session"]),
+            design=design,
+            planned=planned,
+            round=row.count(of["round"]),
+            players=(first, second),
+            possible=_paying(possible, own, matches(design), job.data.bonus_rate),
+            bots=(bots[0], bots[1]),
+            timeouts=(late[0], late[1]),
         )
+
+
+def _columns(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Columns:
+    usual = {"session": ["room"], "round": ["stage.round"]}
+    for role, action in zip(dictionary.roles, dictionary.actions, strict=True):
+        usual |= {role: ["player"], action: [fold(f"{role}choice"), fold(f"{role} choice")]}
+    usual |= dict.fromkeys(dictionary.bots, ["bot"]) | dict.fromkeys(dictionary.timeouts, ["timeup"])
+    columns = Columns(sheet, dictionary, remarks, usual, _ROUTINE)
+    needed = [columns.of[key] or names[0] for key, names in usual.items()]
+    sheet.require(["player", "partner", "bonus", *needed], "Use db.csv as it was saved.")
+    if renamed := [role for role in dictionary.roles if columns.of[role] != "player"]:
+        raise InputError(
+            f"{sheet.name}: names players in `player` and `partner`. Take {renamed[0]} out of [data] fields."
+        )
+    columns.check()
+    if dictionary.job.game.name == "stop_go":
+        known = {as_label(name): dictionary.design_values(design) for name, design in _TREATMENTS.items()}
+        columns.treatments = known | columns.treatments
+    return columns
+
+
+def _meetings(columns: Columns) -> Iterator[tuple[tuple[str, str], list[list[Row]]]]:
+    """Each match's two players, the first role's first, with the rows of each.
+
+    `partner` need stand in only one of the rows that two partners have in a round.
+    """
+    choices = [columns.of[key] for key in columns.dictionary.actions]
+    steps: dict[tuple[str, int, str], list[Row]] = defaultdict(list)
+    partner_of: dict[tuple[str, int, str], str] = {}
+    for row in (row for row in columns.sheet.rows if row.required("stage.stage") == _GAME_STAGE):
+        if row.is_blank("player") and all(map(row.is_blank, ["partner", *choices])):
+            continue
+        room, round_ = row.required(columns.of["session"]), row.count(columns.of["round"])
+        player, partner = row.required("player"), row.label("partner")
+        steps[room, round_, player].append(row)
+        for one, other in () if row.is_blank("partner") else ((player, partner), (partner, player)):
+            if partner_of.setdefault((room, round_, one), other) != other:
+                raise row.fail("it gives a player a second partner in this round. Check `partner`.")
+    role_of: dict[tuple[str, str], int] = {}
+    for (room, round_, player), rows in steps.items():
+        for role, row in (
+            (role, row) for role, c in enumerate(choices) for row in rows if not row.is_blank(c)
+        ):
+            if (room, round_, player) not in partner_of:
+                raise row.fail("no row names this player's partner in this round. Fill in `partner`.")
+            role_of[room, player], role_of[room, partner_of[room, round_, player]] = role, 1 - role
+    done = set()
+    for (room, round_, player), partner in partner_of.items():
+        if (room, round_, partner) in done:
+            continue
+        done.add((room, round_, player))
+        if {role_of.get((room, player)), role_of.get((room, partner))} != {0, 1}:
+            raise steps[room, round_, player][0].fail(
+                "its two players do not have one role each. Roles must stay fixed; check `partner`."
+            )
+        players = (partner, player) if role_of[room, player] else (player, partner)
+        yield players, [steps.get((room, round_, own), []) for own in players]
 
 
 def _choosing_row(rows: Sequence[Row], column: str) -> Row | None:

@@ -4,64 +4,113 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from infosurf.data.records import Dictionary, Record
+from infosurf.data.columns import Columns
+from infosurf.data.otree_wide import ROUND, lengthened
+from infosurf.data.records import Dictionary, Record, Remarks
 from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, fold
 
-_OF_A_ROUND = re.compile(r"(.+)\.(\d+)\.((?:player|group|subsession)\..+)")
-_GROUP, _ROUND, _SESSION = "group.id_in_subsession", "subsession.round_number", "session.code"
+_GROUP, _SESSION, _PLAYER = "group.id_in_subsession", "session.code", "participant.code"
+_ROUTINE = re.compile(
+    r"participant\.(_.*|mturk_.*|id_in_session|code|label|time_started.*|visited|payoff.*)"
+    r"|session\.(mturk_.*|code|label|comment|is_demo)"
+    r"|session\.config\.(name|display_name|participation_fee|real_world_currency_per_point|doc|num_demo.*)"
+    r"|player\.(id_in_group|role|payoff)|group\.id_in_subsession|subsession\.round_number"
+)
+_HOMES_OF_A_DESIGN = ("session.config", "session", "subsession", "group")
 
 
 def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
-    return "participant.code" in columns
+    return _PLAYER in columns
 
 
-def read(sheet: Sheet, dictionary: Dictionary) -> Iterator[Record]:
+def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:
     if unnamed := [key for key in dictionary.moves if key not in dictionary.fields]:
         raise InputError(
             f"{sheet.name}: is an oTree export, so the job must name its fields. Under [data.fields] add a "
             f'line such as {unnamed[0]} = "player.choice".'
         )
-    if _ROUND not in sheet.columns:
-        sheet = _lengthened(sheet, dictionary)
-    mapped = [dictionary.column(key) for key in dictionary.fields]
+    if ROUND not in sheet.columns:
+        sheet = lengthened(sheet, dictionary, remarks)
     sheet.require(
-        [_SESSION, _ROUND, _GROUP, "player.id_in_group", *mapped],
+        [_SESSION, ROUND, _GROUP, "player.id_in_group", *dictionary.fields.values()],
         "Check [data.fields], and export all columns.",
     )
+    usual = {
+        key: [f"{home}.{fold(key)}" for home in _HOMES_OF_A_DESIGN]
+        for key in (*dictionary.axes, "rounds", "treatment")
+    }
+    usual |= {"session": [_SESSION], "round": [ROUND], **dict.fromkeys(dictionary.roles, [_PLAYER])}
+    usual |= dict.fromkeys(dictionary.bots, ["participant._is_bot"])
+    columns = Columns(sheet, dictionary, remarks, usual, filter(_ROUTINE.fullmatch, sheet.columns))
+    columns.check()
+    if not any(columns.of[key] for key in dictionary.timeouts):
+        remarks.note(
+            "Assumed that no page timed out. oTree would have filled in a default, which counts as a choice "
+            f"unless [data] fields names {' and '.join(dictionary.timeouts)}."
+        )
+    for members in _groups(columns):
+        yield _record(_by_role(members, dictionary.roles), columns)
+
+
+def _groups(columns: Columns) -> list[list[Row]]:
+    """Each round's groups, without the participants who were never matched."""
     groups: dict[tuple[str, int, str], list[Row]] = defaultdict(list)
-    for row in sheet.rows:
-        groups[row.required(_SESSION), row.count(_ROUND), row.required(_GROUP)].append(row)
-    for (_, round_, _), members in groups.items():
-        yield _record(round_, _by_role(members, dictionary.roles), dictionary)
+    for row in columns.sheet.rows:
+        groups[row.required(_SESSION), row.count(ROUND), row.required(_GROUP)].append(row)
+    choices = [columns.of[key] for key in columns.dictionary.actions]
+
+    def chose(row: Row) -> bool:
+        return not all(map(row.is_blank, choices))
+
+    def who(row: Row) -> tuple[str, str]:
+        return row.label(_SESSION), row.label(_PLAYER)
+
+    # Whoever was paired with somebody who took part belongs to the session, even without a choice.
+    took_part = {who(row) for row in columns.sheet.rows if chose(row)}
+    pairs = [{*map(who, members)} for members in groups.values() if len(members) == 2]
+    while joined := set().union(*(pair for pair in pairs if pair & took_part)) - took_part:
+        took_part |= joined
+    kept, unmatched = [], set[tuple[str, str]]()
+    for members in groups.values():
+        playing = list(filter(chose, members))
+        if len(members) == 2 and who(members[0]) in took_part or len(playing) not in (0, 2):
+            playing = members
+        unmatched.update(who(row) for row in members if not any(row is other for other in playing))
+        kept += [playing] if playing else []
+    if unmatched:
+        columns.remarks.left_out["participants", "in rounds without a partner or a choice"] += len(unmatched)
+    return kept
 
 
-def _record(round_: int, pair: Sequence[Row], dictionary: Dictionary) -> Record:
-    first, second = pair
-    fields = {name: dictionary.fields.get(name, f"session.config.{fold(name)}") for name in dictionary.axes}
-    worlds = {dictionary.move(row, "world", dictionary.column("world")) for row in pair} - {None}
+def _record(pair: Sequence[Row], columns: Columns) -> Record:
+    (first, second), dictionary, of = pair, columns.dictionary, columns.of
+    for key in ("session", "round"):
+        if first.required(of[key]) != second.required(of[key]):
+            raise second.fail(f"its {of[key]} differs from its partner's. Correct one.")
+    worlds = {dictionary.move(row, "world", of["world"]) for row in pair if of["world"]} - {None}
     if len(worlds) > 1:
         raise second.fail("its world differs from its partner's. Correct one.")
+    late = columns.flags(pair, dictionary.timeouts)
     moves = [
-        dictionary.move(row, key, dictionary.column(key))
-        for row, key in zip(pair, dictionary.actions, strict=True)
+        dictionary.move(row, key, of[key], timed_out)
+        for row, key, timed_out in zip(pair, dictionary.actions, late, strict=True)
     ]
-    bots = [
-        row.flag(dictionary.fields.get(key, "participant._is_bot"))
-        for row, key in zip(pair, dictionary.bots, strict=True)
-    ]
-    late = [row.flag(dictionary.column(key)) for row, key in zip(pair, dictionary.timeouts, strict=True)]
+    session = first.name(of["session"])
+    if not of["session"].startswith("session."):  # A field of a lower level divides each of oTree's sessions.
+        session = f"{first.name(_SESSION)} {session}"
+    design, planned = columns.design(pair)
     return Record(
         place=first.place,
-        session=first.name(_SESSION),
-        design=dictionary.design(
-            first, {name: first.number(f) for name, f in fields.items() if not first.is_blank(f)}
-        ),
-        round=round_,
-        players=(first.required("participant.code"), second.required("participant.code")),
-        possible=dictionary.possible(second, min(worlds, default=None), *moves),  # type: ignore[type-var]
-        bots=(bots[0], bots[1]),
-        timeouts=(late[0], late[1]),
+        session=session,
+        design=design,
+        planned=planned,
+        round=first.count(of["round"]),
+        players=(first.required(of[dictionary.roles[0]]), second.required(of[dictionary.roles[1]])),
+        possible=dictionary.possible(second, worlds.pop() if worlds else None, *moves),
+        bots=columns.flags(pair, dictionary.bots),
+        timeouts=late,
+        is_demo=first.flag("session.is_demo"),
     )
 
 
@@ -74,35 +123,6 @@ def _by_role(members: list[Row], roles: Sequence[str]) -> list[Row]:
     names = [role.casefold() for role in roles]
     if {row.label("player.role") for row in members} == set(names):
         return sorted(members, key=lambda row: names.index(row.label("player.role")))
+    if members[0].count("player.id_in_group") == members[1].count("player.id_in_group"):
+        raise members[1].fail("it has its partner's id_in_group, so their roles are unknown. Correct one.")
     return sorted(members, key=lambda row: row.count("player.id_in_group"))
-
-
-def _lengthened(sheet: Sheet, dictionary: Dictionary) -> Sheet:
-    """The wide export, in the shape of the per-app one."""
-    rounds: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    for column in sheet.columns:
-        if found := _OF_A_ROUND.fullmatch(column):
-            rounds[found[1]][found[2]][found[3]] = column
-    field, chosen = dictionary.column(dictionary.actions[0]), dictionary.job.data.app
-    apps = [
-        app
-        for app, own in rounds.items()
-        if any(field in f for f in own.values()) and app == fold(chosen or app)
-    ]
-    if len(apps) != 1:
-        raise InputError(
-            f"{sheet.name}: {len(apps)} of its apps ({', '.join(rounds)}) have the field {field!r}. "
-            "Check [data.fields], and name the app with `app` in [data]."
-        )
-    common = [column for column in sheet.columns if not _OF_A_ROUND.fullmatch(column)]
-    rows = []
-    for row in sheet.rows:
-        shared = {column: row.cells.get(column, "") for column in common}
-        for number, own in rounds[apps[0]].items():
-            cells = {name: row.cells.get(column, "") for name, column in own.items()}
-            long = Row(f"{row.place}, round {number}", shared | cells | {_ROUND: number}, row.separator)
-            if not all(map(long.is_blank, own)):  # Participants of other sessions never entered this app.
-                rows.append(long)
-    return Sheet(
-        sheet.name, [*common, _ROUND, *(name for own in rounds[apps[0]].values() for name in own)], rows
-    )

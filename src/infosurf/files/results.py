@@ -27,6 +27,13 @@ class ResultsFolder:
     def exists(self) -> bool:
         return os.path.exists(self._file)
 
+    def is_own(self) -> bool:
+        """Whether the folder holds readable results of this command."""
+        try:
+            return bool(self.record())
+        except InputError:
+            return False
+
     def record(self) -> dict[str, Any]:
         """What the run that claimed the folder wrote down."""
         if not self.exists():

@@ -1,11 +1,14 @@
 """Tables as people save them: CSV with any usual separator, or xlsx, perhaps under a title."""
 
+import contextlib
 import csv
 import io
 import math
 import re
+import sys
 import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,6 +20,8 @@ from infosurf.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
+_LISTED = 12
+_END = "\uffff"
 _BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "?", "\\n"])
 _TRUTH = {
     "1": True,
@@ -89,9 +94,17 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
+    """`columns` are folded; `spelt` has each as the file wrote it."""
+
     name: str
     columns: list[str]
     rows: list[Row]
+    spelt: dict[str, str]
+
+    def listed(self, columns: Sequence[str]) -> str:
+        """Some columns' names, for a message."""
+        names = [anonymous(self.spelt.get(column, column)) for column in columns[:_LISTED]]
+        return ", ".join(names) + (f" and {len(columns) - _LISTED} more" if len(columns) > _LISTED else "")
 
     def require(self, columns: Iterable[str], remedy: str) -> None:
         if missing := [column for column in columns if column not in self.columns]:
@@ -125,10 +138,7 @@ def read_sheets(path: Path, is_header: Callable[[Sequence[str]], bool], expected
             tables = [(f"{name}, sheet {title}", iter(rows), "") for title, rows in _workbook(path)]
         else:
             text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
-            tables = [
-                (name, csv.reader(io.StringIO(text), delimiter=s, skipinitialspace=True), s)
-                for s in _SEPARATORS
-            ]
+            tables = [(name, _lines(name, text, separator), separator) for separator in _SEPARATORS]
         sheets = [sheet for table in tables if (sheet := _sheet(*table, is_header))]
     except (OSError, csv.Error, zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{name}: cannot be read ({error}). Give a CSV or xlsx file.") from error
@@ -141,17 +151,33 @@ def read_sheets(path: Path, is_header: Callable[[Sequence[str]], bool], expected
     return sheets
 
 
+def _lines(name: str, text: str, separator: str) -> Iterator[list[str]]:
+    """The rows of CSV text. A last line of our own shows whether an open quote has swallowed the rest."""
+    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))  # To the wrong separator, a whole line is one cell.
+    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
+    for number, cells in enumerate(reader, 1):
+        if cells == [_END]:
+            return
+        if cells and cells[-1].endswith(_END):
+            raise _OpenQuote(f"{name}, row {number}: opens a quote that is never closed. Close it.")
+        yield cells
+
+
+class _OpenQuote(InputError):
+    pass
+
+
 def _sheet(
     name: str, lines: Iterator[list[str]], separator: str, is_header: Callable[[Sequence[str]], bool]
 ) -> Sheet | None:
     numbered = ((number, [_clean(cell) for cell in cells]) for number, cells in enumerate(lines, 1))
-    header = next(
-        (cells for _, cells in islice(numbered, _TITLE_ROWS) if is_header([*map(fold, cells)])), None
-    )
+    header = None
+    with contextlib.suppress(_OpenQuote):  # Before a header is found, the separator may be the wrong one.
+        header = next((c for _, c in islice(numbered, _TITLE_ROWS) if is_header([*map(fold, c)])), None)
     if header is None:
         return None
     columns = [*map(fold, header)]
-    if twice := [column for column in set(columns) if column and columns.count(column) > 1]:
+    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
         raise InputError(f"{name}: two columns are called {min(twice)!r}. Rename or delete one.")
     rows = []
     for number, cells in numbered:
@@ -161,8 +187,10 @@ def _sheet(
             )
         is_comment = bool(cells) and cells[0].startswith("# ")
         if any(cells) and cells != header and not is_comment:
-            rows.append(Row(f"{name}, row {number}", dict(zip(columns, cells, strict=False)), separator))
-    return Sheet(name, columns, rows)
+            named = dict(zip(columns, cells, strict=False))
+            named.pop("", None)
+            rows.append(Row(f"{name}, row {number}", named, separator))
+    return Sheet(name, columns, rows, dict(zip(columns, header, strict=True)))
 
 
 def _clean(cell: str) -> str:

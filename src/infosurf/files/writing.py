@@ -49,12 +49,16 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write numbers in full precision, and text so that no spreadsheet takes it for a formula."""
+    write_atomically(path, as_csv(header, rows))
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Numbers in full precision, and text so that no spreadsheet takes it for a formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_inert, header))
     writer.writerows(map(_inert, row) for row in rows)
-    write_atomically(path, text.getvalue())
+    return text.getvalue()
 
 
 def write_frame(path: Path, frame: "DataFrame") -> None:

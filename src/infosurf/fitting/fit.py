@@ -1,19 +1,22 @@
 """`fit`: which model explains the data, and what the next experiment should assume."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from infosurf.data.records import Remarks
 from infosurf.data.sessions import Session, read_sessions
 from infosurf.errors import InputError, located
 from infosurf.files.results import ResultsFolder, Where
+from infosurf.files.writing import check_writable
+from infosurf.fitting import next_job
 from infosurf.fitting.evidence import Evidence
 from infosurf.fitting.odds import OddsCurve
+from infosurf.fitting.result import TABLES, Fit
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import study_identity
 from infosurf.study.axes import Floats, describe
@@ -23,40 +26,7 @@ from infosurf.study.prior import Prior
 from infosurf.study.table import Table
 
 POOLED = "all sessions"
-TABLES = ("models", "sessions", "parameters", "odds", "left_out")
 _PANELS = 5
-_LEAST_WEIGHT = 1e-300
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """The tables that docs/data.md describes, and each model's joint posterior."""
-
-    job: Job
-    models: pd.DataFrame
-    sessions: pd.DataFrame
-    parameters: pd.DataFrame
-    odds: pd.DataFrame
-    left_out: pd.DataFrame
-    posteriors: tuple[Prior, ...]
-
-    @property
-    def winner(self) -> str:
-        return self.job.names[self.models["posterior"].argmax()]
-
-    @property
-    def next_job(self) -> Job:
-        """The job with the posteriors as its priors, and the winner as its reference."""
-        # A model that has lost by more than a double can hold must still count as a rival.
-        weights = self.models["posterior"].clip(lower=_LEAST_WEIGHT)
-        return self.job.with_information(weights.tolist(), reference=self.winner).with_priors(self.posteriors)
-
-    def __str__(self) -> str:
-        table = self.models.sort_values("posterior", ascending=False).to_string(
-            index=False, float_format="{:.6g}".format
-        )
-        gaps = [f"{row.count} {row.what} ({row.why}): {row.treatment}." for row in self.left_out.itertuples()]
-        return "\n".join([table, f"Best model: {self.winner}", *gaps])
 
 
 def fit(job: JobLike, data: Where | Sequence[Where], out: Where | None = None) -> Fit:
@@ -64,22 +34,47 @@ def fit(job: JobLike, data: Where | Sequence[Where], out: Where | None = None) -
 
     Sessions share the parameters, and each draws its own perceived value.
     """
-    job = load_job(job)
-    sessions = read_sessions(job, [data] if isinstance(data, str | PathLike) else data)
+    job, remarks = load_job(job), Remarks()
     if out is not None:
-        from infosurf.fitting import report
+        check_writable(Path(out))
+    sessions = read_sessions(job, [data] if isinstance(data, str | PathLike) else data, remarks)
+    content = next_job.digest(repr(sessions).encode())
+    _check_not_in_format_1_priors(job, content)
+    if out is None:
+        return fit_sessions(job, sessions, remarks)
 
-        folder, content = ResultsFolder(out, "fit"), hashlib.sha256(repr(sessions).encode()).hexdigest()[:16]
-        identity = study_identity(job) | {"data_digest": content}
-        folder.check(identity, report.outputs(TABLES))
-    result = fit_sessions(job, sessions)
-    if out is not None:
-        folder.claim(identity, report.outputs(TABLES))
-        report.save(result, {name: getattr(result, name) for name in TABLES}, folder.path)
+    from infosurf.fitting import report
+    from infosurf.reporting.pages import report_files
+
+    folder, outputs = ResultsFolder(out, "fit"), [*report_files(TABLES), *next_job.OUTPUTS]
+    identity = study_identity(job) | {"data_digest": content}
+    folder.check(identity, outputs)
+    result = fit_sessions(job, sessions, remarks)
+    written = folder.record().get("written", {}) if folder.exists() else {}
+    folder.claim(identity, outputs, written=written)
+    files = next_job.next_files(result.next_job, folder.path)
+    edited = next_job.write_unless_edited(files, folder.path, written)
+    written |= {name: next_job.digest(text.encode()) for name, text in files.items() if name not in edited}
+    folder.claim(identity, outputs, written=written)
+    result.notes.extend(
+        f"{name} has been edited, and was kept. Delete it to have it written anew." for name in edited
+    )
+    report.save(result, {name: getattr(result, name) for name in TABLES}, folder.path)
     return result
 
 
-def fit_sessions(job: Job, sessions: Sequence[Session]) -> Fit:
+def _check_not_in_format_1_priors(job: Job, content: str) -> None:
+    """A `next.toml` of format 1 has no marks of its sessions, but its folder has a digest of them all."""
+    earlier = ResultsFolder(job.folder, "fit")
+    is_next = Path(job.source).name == "next.toml" and earlier.is_own()
+    if is_next and not job.data.fitted and earlier.record()["identity"]["data_digest"] == content:
+        raise InputError(
+            f"{job.source}: these sessions are already in its priors, so they would count twice. "
+            "Give new sessions only, or fit them all with the original job."
+        )
+
+
+def fit_sessions(job: Job, sessions: Sequence[Session], remarks: Remarks) -> Fit:
     panels: dict[str, list[Session]] = defaultdict(list)
     for session in sessions:
         panels[_design_label(job, session)].append(session)
@@ -103,10 +98,13 @@ def fit_sessions(job: Job, sessions: Sequence[Session]) -> Fit:
         parameters=pd.DataFrame([row for own in parameters for row in own], columns=_PARAMETER_COLUMNS),
         odds=pd.concat(odds, ignore_index=True),
         left_out=pd.DataFrame(
-            [(n, *gap) for gap, n in Counter(_gaps(job, sessions)).items()],
+            [(n, *gap, "left out") for gap, n in remarks.left_out.items()]
+            + [(n, *gap) for gap, n in Counter(_gaps(job, sessions)).items()],
             columns=["count", "what", "why", "treatment"],
         ),
         posteriors=posteriors,
+        notes=remarks.notes,
+        marks=[session.mark for session in sessions],
     )
 
 

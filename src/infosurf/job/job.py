@@ -161,11 +161,12 @@ class Job:
         job._keys = {k: v for k, v in self._keys.items() if k not in designs.axes} | {"design": designs.axes}
         return job
 
-    def with_priors(self, priors: Sequence[Prior]) -> "Job":
-        """This job with another prior for each model."""
+    def with_priors(self, priors: Sequence[Prior], data: Mapping[str, Any] | None = None) -> "Job":
+        """This job with another prior for each model and, if given, another `[data]` table."""
         job = copy.copy(self)
-        job.priors = tuple(priors)
-        job._keys = self._keys | {"parameters": self.shared_axes() | job.resolved()["parameters"]}
+        job.priors, job.data = tuple(priors), self.data if data is None else DataSettings.parse(data)
+        parameters = self.shared_axes() | job.resolved()["parameters"]
+        job._keys = self._keys | {"parameters": parameters, "data": job.data}
         return job
 
     def shared_axes(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from infosurf.errors import InputError, located
 from infosurf.files.tabular import fold, read_sheets
-from infosurf.files.writing import write_csv
+from infosurf.files.writing import as_csv
 from infosurf.study.axes import Grid, Quantity, parse_weights
 from infosurf.study.prior import Prior, check_size
 
@@ -40,9 +40,9 @@ def read_prior(path: Path, wanted: Mapping[str, Quantity], optional: Collection[
     return Prior(grid, np.bincount(places, weights, len(grid)).astype(float).reshape(grid.shape))
 
 
-def write_prior(path: Path, prior: Prior) -> None:
+def prior_as_csv(prior: Prior) -> str:
     header = [*prior.grid.axes, _weight_column(prior.grid.axes)]
-    write_csv(path, header, np.column_stack([prior.grid.points(), prior.weights.ravel()]).tolist())
+    return as_csv(header, np.column_stack([prior.grid.points(), prior.weights.ravel()]).tolist())
 
 
 def _weight_column(parameters: Iterable[str]) -> str:

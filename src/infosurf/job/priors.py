@@ -70,14 +70,11 @@ def _prior(game: Game, model: Model, table: Mapping[str, Any], folder: Path) -> 
         )
     if "joint_weights" not in own:
         return Prior.independent(axes)
-    listed = [name for key in table for name in (own if key == model.name else [key])]
-    listed = [
-        name
-        for name in dict.fromkeys([*(own if axes.keys() <= own.keys() else listed), *axes])
-        if name in axes
-    ]
+    listed = (
+        own if axes.keys() <= own.keys() else [n for k in table for n in (own if k == model.name else [k])]
+    )
     with located(f"{model.name}.joint_weights"):
-        return joint_prior(own["joint_weights"], axes, [list(axes), listed])
+        return joint_prior(own["joint_weights"], axes, listed)
 
 
 def spread_of(game: Game, model: Model) -> str | None:
@@ -109,7 +106,7 @@ def _from_file(
             if on_own is None:
                 raise InputError(f"{path} has weight on other values. List them all.")
         return on_own
-    if path.parent.name == "priors" and ResultsFolder(path.parents[1], "fit").exists():
+    if path.parent.name == "priors" and ResultsFolder(path.parents[1], "fit").is_own():
         return prior  # A fit of format 1 lists the whole axis in the file, and not in its next job.
     on_shared = prior.along(spread, np.sort(parse_axis(table[spread]).values)) if spread in table else None
     return on_shared or prior.along(spread, prior.grid.axes[spread][prior.marginal(spread) > 0]) or prior

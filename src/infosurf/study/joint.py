@@ -1,6 +1,6 @@
 """A prior from weights over several axes at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ from infosurf.study.labels import by_label
 from infosurf.study.prior import Prior
 
 
-def joint_prior(given: Any, axes: Mapping[str, Axis], orders: Sequence[Sequence[str]]) -> Prior:
+def joint_prior(given: Any, axes: Mapping[str, Axis], listed: Iterable[str]) -> Prior:
     """Weights with labels follow those. Axes that they do not span stay independent of the others.
 
-    A plain array spans all axes, in one of the `orders` that its author may have had in mind. It is
+    A plain array spans all axes, in their own order or in that in which its author `listed` them. It is
     refused unless its shape, or its symmetry, leaves one meaning.
     """
+    known = [name for name in dict.fromkeys(listed) if name in axes]
+    in_turn = iter(known)
+    orders = [list(axes), [next(in_turn) if name in known else name for name in axes]]
     independent = Prior.independent(axes)
     spanned, weights = by_label(given, independent.grid.axes) or (
         list(axes),

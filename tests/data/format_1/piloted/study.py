@@ -2,5 +2,5 @@ from pathlib import Path
 
 
 def piloted(role, A):
-    lean = float(Path(__file__).with_name("pilot.txt").read_text())
+    lean = float(Path("pilot.txt").read_text())
     return {"go" if role == "red" else "left": lean * 2 / A}
