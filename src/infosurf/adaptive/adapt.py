@@ -10,6 +10,7 @@ from infosurf.adaptive.experiment import AdaptiveExperiment
 from infosurf.adaptive.job import AdaptiveJob
 from infosurf.execution.progress import Progress
 from infosurf.files.results import ResultsFolder, Where
+from infosurf.files.writing import apart
 from infosurf.reporting.pages import publish, report_files
 from infosurf.study.axes import describe
 
@@ -61,6 +62,7 @@ def simulate_run(job: AdaptiveJob, strategy: str, run: int) -> tuple[AdaptiveExp
         experiment.entropy(),
     )
     rows: list[tuple[object, ...]] = []
+    experiment.warns_of_rounding = False  # A simulated participant rounds just as the model does.
     while not experiment.finished:
         design = experiment.next_design()
         response = responses[
@@ -78,15 +80,8 @@ def simulate_run(job: AdaptiveJob, strategy: str, run: int) -> tuple[AdaptiveExp
                 before - experiment.entropy(),
             )
         )
-    columns = [
-        "strategy",
-        "run",
-        "trial",
-        *experiment.designs.grid.axes,
-        "response",
-        "spent",
-        "information_gained",
-    ]
+    before_axes, after_axes = ["strategy", "run", "trial"], ["response", "spent", "information_gained"]
+    columns = [*before_axes, *apart(experiment.designs.grid.axes, before_axes + after_axes), *after_axes]
     return experiment, pd.DataFrame(rows, columns=columns)
 
 

@@ -62,13 +62,9 @@ class Belief:
         """
         table = self.hypotheses.table
         if self.about_models:
-            weights, ends = self.model_weights(), self.hypotheses.starts
-            live = [(w, slice(*ends[m : m + 2])) for m, w in enumerate(weights) if w > 0]
-            own = np.array(
-                [self._complete(table[:-1, :, part] @ (self.weights[part] / w)) for w, part in live]
-            )
-            chances, expected = (np.tensordot(weights[weights > 0], x, 1) for x in (own, p_log_p(own)))
-        elif by_response:
+            chances, gains = self._about_models()
+            return chances, gains if by_response else gains.sum(axis=0)
+        if by_response:
             chances, expected = (
                 self._complete(table[:-1] @ self.weights),
                 self.hypotheses.p_log_p @ self.weights,
@@ -80,8 +76,24 @@ class Belief:
         gains = np.maximum(expected - p_log_p(chances), 0)
         return chances, gains if by_response else gains.sum(axis=0)
 
+    def _about_models(self) -> tuple[Floats, Floats]:
+        """The gain is Σ_m w_m p_m log(p_m / Σ w p).
+
+        The leading model's logarithm comes from its gap to the mixture, which keeps its digits however
+        sure that model has become.
+        """
+        table, ends, weights = self.hypotheses.table, self.hypotheses.starts, self.model_weights()
+        live = [(w, slice(*ends[m : m + 2])) for m, w in enumerate(weights) if w > 0]
+        own = np.array([self._complete(table[:-1, :, part] @ (self.weights[part] / w)) for w, part in live])
+        weights, above_zero = weights[weights > 0], np.maximum(own, 1e-300)
+        leader, shares = weights.argmax(), weights[:, None, None]
+        chances = (shares * own).sum(axis=0)
+        logs = np.log(above_zero / np.maximum(chances, 1e-300))
+        logs[leader] = -np.log1p((shares * (own - own[leader])).sum(axis=0) / above_zero[leader])
+        return chances, np.maximum((shares * own * logs).sum(axis=0), 0)
+
     def _complete(self, lines: Floats) -> Floats:
-        return np.concatenate((1.0 - lines, lines)) if self.hypotheses.implied else lines
+        return np.concatenate((np.abs(1.0 - lines), lines)) if self.hypotheses.implied else lines
 
     def _times_weights(self) -> Floats:
         """table @ weights. Reading the table takes all the time, so skip what has become negligible."""

@@ -1,6 +1,7 @@
 """An adaptive experiment: choose a design, observe a response, update, and go on."""
 
 import copy
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ import numpy as np
 from infosurf.adaptive.belief import Belief
 from infosurf.adaptive.hypotheses import Function, Hypotheses
 from infosurf.adaptive.journal import Journal
+from infosurf.adaptive.responses import Responses
 from infosurf.adaptive.saving import Codec, Trial
-from infosurf.adaptive.setup import Designs, Options, Stop, checked_responses
+from infosurf.adaptive.setup import Designs, Options, Stop
 from infosurf.errors import InputError, located, match_name
 from infosurf.files.results import Where
+from infosurf.files.writing import apart
 from infosurf.study.axes import Floats, describe, parse_number
 from infosurf.study.posterior import summary
 from infosurf.study.prior import Prior
@@ -47,7 +50,7 @@ class AdaptiveExperiment:
         designs: Mapping[str, Any],
         parameters: Mapping[str, Any] | None = None,
         *,
-        responses: Sequence[Hashable] = (0, 1),
+        responses: Sequence[Hashable] | Mapping[Hashable, int] = (0, 1),
         prior: Any = None,
         model_priors: Any = None,
         learn: str | None = None,
@@ -62,13 +65,13 @@ class AdaptiveExperiment:
         self.designs = Designs(designs)
         with located("stop"):
             self.stop = Stop.parse(stop)
-        responses = checked_responses(responses)
-        self.costs = self.designs.costs(cost, responses)
+        possible = Responses.parse(responses)
         self._allowed = self.designs.evaluate(allowed or (lambda: True), "allowed") != 0
         if not self._allowed.any():
             raise InputError("allowed: it rules out every design.")
+        self.costs = self.designs.costs(cost, possible.labels, self._allowed)
         self.hypotheses = Hypotheses(
-            model, self.designs.grid, parameters or {}, responses, prior, model_priors
+            model, self.designs.grid, parameters or {}, self._allowed, possible, prior, model_priors
         )
         several = len(self.hypotheses.models) > 1
         learn = learn or ("model" if several else "parameters")
@@ -76,6 +79,7 @@ class AdaptiveExperiment:
         self.options = Options.parse({"learn": learn, "strategy": strategy, "repeats": repeats, "seed": seed})
         self._responses = {response: at for at, response in enumerate(self.hypotheses.responses)}
         self._dearest = self.costs.max(axis=0)
+        self.warns_of_rounding = True
         self._codec = Codec(self.designs, self.hypotheses)
         self._begin(None, journal)
 
@@ -132,10 +136,12 @@ class AdaptiveExperiment:
         if answer is None:
             raise InputError(f"unknown response {response!r}. Give one of {list(self._responses)}.")
         paid = float(self.costs[answer, place]) if cost is None else parse_number(cost)
-        if paid <= 0:
+        if not paid > 0:
             raise InputError(f"a cost of {paid:g} is not allowed. Give one above 0.")
         trial = Trial(place, answer, paid)
         update = self._update(trial)
+        if self.warns_of_rounding and (place, answer) in self.hypotheses.rounded_to_zero:
+            self._warn_of_rounding(trial)
         if self._journal:
             self._journal.append(self._codec.record(len(self.trials) + 1, trial))
             self._catch_up()
@@ -183,15 +189,17 @@ class AdaptiveExperiment:
         )
 
     def history(self) -> "pd.DataFrame":
-        """One row a trial: its design, response and cost, and the posterior just after it."""
+        """One row a trial: its design, response and cost, and the posterior just after it.
+
+        An axis that shares its name with another column, such as `cost`, is called `design_cost`.
+        """
         import pandas as pd
 
         self._catch_up()
         replay, rows = self.fresh(), []
         for number, trial in enumerate(self.trials, 1):
             replay._replay([trial])
-            row: dict[str, Any] = {"trial": number, **self.designs[trial.design]}
-            row["response"] = self.hypotheses.responses[trial.response]
+            row: dict[str, Any] = {"response": self.hypotheses.responses[trial.response]}
             row |= {"cost": trial.cost, "spent": replay.spent, "entropy": replay.entropy()}
             if len(self.hypotheses.models) > 1:
                 row |= {f"p_{name}": value for name, value in replay.model_probabilities().items()}
@@ -201,7 +209,14 @@ class AdaptiveExperiment:
                     for name, own in replay.posterior_summary().items()
                     for k in ("mean", "sd")
                 }
-            rows.append(row)
+            design = self.designs[trial.design]
+            rows.append(
+                {
+                    "trial": number,
+                    **dict(zip(apart(design, ["trial", *row]), design.values(), strict=True)),
+                    **row,
+                }
+            )
         return pd.DataFrame(rows)
 
     def state(self) -> str:
@@ -245,6 +260,8 @@ class AdaptiveExperiment:
             self._count(trial)
 
     def _update(self, trial: Trial, times: int = 1) -> tuple[Floats, Floats]:
+        if trial.design in self.hypotheses.unanswered:
+            raise InputError(f"this design is not allowed, and {self.hypotheses.unanswered[trial.design]}")
         update = self.belief.after(trial.design, trial.response, times)
         if update is None:
             raise InputError(
@@ -253,6 +270,23 @@ class AdaptiveExperiment:
                 "is impossible under every remaining hypothesis. Give the model a lapse rate."
             )
         return update
+
+    def _warn_of_rounding(self, trial: Trial) -> None:
+        """A probability that has rounded to 1 cannot be told from one that is 1."""
+        ruled_out = (self.hypotheses.likelihood(trial.design, trial.response) == 0) & (
+            self.belief.weights > 0
+        )
+        if count := np.count_nonzero(ruled_out):
+            response = self.hypotheses.responses[trial.response]
+            example = self.hypotheses.describe(int(ruled_out.argmax()))
+            warnings.warn(
+                f"response {response!r} at {describe(self.designs[trial.design])} rules out {count:,} "
+                f"hypotheses for good, such as {example}, because the model's probability of any other "
+                "response is exactly 1 there. If that is rounding, return a dict with each response's own "
+                "probability, or give the model a lapse rate.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
 
     def _count(self, trial: Trial) -> None:
         self.trials.append(trial)

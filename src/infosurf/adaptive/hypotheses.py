@@ -1,22 +1,27 @@
 """Every hypothesis's probability of every response at every design. All participants can share it."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from infosurf.adaptive.responses import Responses
 from infosurf.errors import InputError, ModelError, located
 from infosurf.job.priors import resolve_model_priors
 from infosurf.job.settings.base import match_keys
-from infosurf.study.axes import Floats, Grid, describe, parse_axis, parse_weights
+from infosurf.study.axes import Floats, Grid, describe, parse_axis
 from infosurf.study.criteria import p_log_p
 from infosurf.study.functions import NamedCall
+from infosurf.study.game import Ints
+from infosurf.study.joint import joint_prior
 from infosurf.study.prior import Prior
 from infosurf.study.probabilities import as_rows
 
 MAX_ENTRIES = 500_000_000
 _AT_ONCE = 250_000
+_NEARLY_SURE = 1 - 1e-4
+"""Above this, 1 minus a probability has fewer than 12 digits."""
 Function = Callable[..., Any]
 
 
@@ -26,6 +31,9 @@ class Hypotheses:
     `table` has shape (lines, designs, hypotheses). Its lines are the responses' probabilities, without
     the first where there are only two, and last Σ p log p over the responses. So one product of the
     table with the posterior gives all that a trial needs.
+
+    A model need not answer at a design that is not `allowed`; `unanswered` holds its error there.
+    `rounded_to_zero` holds the (design, response) at which 1 minus a model's probabilities is 0 somewhere.
     """
 
     def __init__(
@@ -33,11 +41,12 @@ class Hypotheses:
         model: Function | Sequence[Function] | Mapping[str, Function],
         designs: Grid,
         parameters: Mapping[str, Any],
-        responses: tuple[Hashable, ...],
+        allowed: np.ndarray,
+        responses: Responses,
         prior: Any,
         model_priors: Any,
     ) -> None:
-        self.designs, self.responses = designs, responses
+        self.designs, self.responses, self._responses = designs, responses.labels, responses
         self.models = _named(model)
         if not isinstance(parameters, Mapping):
             raise InputError('parameters: give axes by name, as {"slope": [1, 2]}.')
@@ -48,14 +57,16 @@ class Hypotheses:
         )
         with located("parameters"):
             parameters = match_keys(parameters, [*known, *self.models], "parameter or model")
-        joint = (
-            {next(iter(self.models)): prior}
-            if len(self.models) == 1
-            else match_keys(prior or {}, self.models, "model")
-        )
+        several = len(self.models) > 1
+        by_model = several or (isinstance(prior, Mapping) and prior.keys() == self.models.keys())
+        with located("prior"):
+            joint = dict.fromkeys(self.models, prior)
+            if by_model and prior is not None:
+                joint = match_keys(prior, self.models, "model")
         self.priors = {name: self._prior(name, parameters, joint.get(name)) for name in self.models}
         with located("model_priors"):
-            several = len(self.models) > 1
+            if not several and model_priors is not None and np.size(model_priors) != 1:
+                raise InputError("there is only one model. Remove them, or give the other models.")
             shares = resolve_model_priors(model_priors, list(self.models)) if several else np.ones(1)
         self.weights = np.concatenate(
             [s * p.weights.ravel() for s, p in zip(shares, self.priors.values(), strict=True)]
@@ -67,19 +78,48 @@ class Hypotheses:
             raise InputError(
                 f"{shape[1]:,} designs × {shape[2]:,} parameter points need over 4 GB. Use coarser axes."
             )
-        self.table = np.empty(shape)
-        step = max(1, _AT_ONCE // len(self.weights))
-        points = designs.points()
-        for name, start, stop in zip(self.models, self.starts, self.starts[1:], strict=False):
-            for at in range(0, len(designs), step):
-                rows = self.evaluate(name, points[at : at + step], self.priors[name].grid)
-                self.table[:-1, at : at + step, start:stop] = rows[self.implied :]
-                self.table[-1, at : at + step, start:stop] = p_log_p(rows).sum(axis=0)
+        self.table = np.zeros(shape)
+        self.unanswered: dict[int, str] = {}
+        self.rounded_to_zero: set[tuple[int, int]] = set()
+        self._first_response: dict[int, Floats] = {}
+        step, self._points = max(1, _AT_ONCE // len(self.weights)), designs.points()
+        for wanted in (True, False):
+            places = np.flatnonzero(allowed == wanted)
+            for start in range(0, len(places), step):
+                self._fill(places[start : start + step], wanted)
+
+    def _fill(self, places: Ints, needed: bool) -> None:
+        """Enter some designs in the table."""
+        try:
+            answers = [self._answer(name, self._points[places], p.grid) for name, p in self.priors.items()]
+        except ModelError as error:
+            if needed:
+                raise
+            self.unanswered |= dict.fromkeys(places.tolist(), str(error))
+            return
+        for own, left_out in answers:
+            for response in left_out:
+                self.rounded_to_zero.update(
+                    (int(at), response) for at in places[own[response].min(axis=1) == 0]
+                )
+        rows = np.concatenate([own for own, _ in answers], axis=-1) if len(answers) > 1 else answers[0][0]
+        self.table[:-1, places] = rows[self.implied :]
+        self.table[-1, places] = p_log_p(rows).sum(axis=0)
+        for at in np.flatnonzero(rows[1].max(axis=1) > _NEARLY_SURE) if self.implied else ():
+            if not np.array_equal(rows[0, at], 1 - rows[1, at]):
+                self._first_response[int(places[at])] = rows[0, at].copy()
 
     def likelihood(self, design: int, response: int) -> Floats:
         """Each hypothesis's probability of one response."""
-        line = response - self.implied
-        return self.table[line, design] if line >= 0 else 1.0 - self.table[0, design]
+        if response >= self.implied:
+            return self.table[response - self.implied, design]
+        kept = self._first_response.get(design)
+        return 1.0 - self.table[0, design] if kept is None else kept
+
+    def describe(self, hypothesis: int) -> str:
+        m = int(np.searchsorted(self.starts, hypothesis, side="right")) - 1
+        name, prior = list(self.priors.items())[m]
+        return f"{name}({describe(prior.grid[hypothesis - self.starts[m]])})"
 
     @cached_property
     def p_log_p(self) -> Floats:
@@ -91,6 +131,10 @@ class Hypotheses:
 
     def evaluate(self, name: str, designs: Floats, grid: Grid) -> Floats:
         """One model's probabilities, of shape (responses, designs, points of `grid`)."""
+        return self._answer(name, designs, grid)[0]
+
+    def _answer(self, name: str, designs: Floats, grid: Grid) -> tuple[Floats, list[int]]:
+        """`evaluate`, and the place of the response that the model left out, if any."""
         shape, names = (len(designs), *grid.shape), list(self.designs.axes)
         columns = designs.T.reshape(len(names), -1, *[1] * len(grid.shape))
 
@@ -106,35 +150,25 @@ class Hypotheses:
                 raise ModelError(
                     f"it raised {error!r} on arrays that begin at {at(0)}. Write it for NumPy arrays."
                 ) from error
-            if self.implied and not isinstance(answer, Mapping):
-                answer = {self.responses[1]: answer}
-            return as_rows(answer, self.responses, shape, at).reshape(-1, len(designs), len(grid))
+            answer = self._responses.by_label(answer)
+            rows = as_rows(answer, self.responses, shape, at).reshape(-1, len(designs), len(grid))
+        return rows, [place for place, response in enumerate(self.responses) if response not in answer]
 
     def _prior(self, name: str, parameters: Mapping[str, Any], joint: Any) -> Prior:
         call = self.models[name]
         with located(f"model {name}"):
             wanted = [argument for argument in call.names if argument not in self.designs.axes]
-            own = parameters.get(name, {}) if name not in wanted else {}
-            given = {k: v for k, v in parameters.items() if k in wanted} | match_keys(
-                own, wanted, "parameter"
-            )
+            own = match_keys(parameters.get(name, {}) if name not in wanted else {}, wanted, "parameter")
+            given = {k: v for k, v in parameters.items() if k in wanted} | own
             call.check([*self.designs.axes, *given])
             axes = {}
             for parameter, axis in given.items():
                 with located(parameter):
                     axes[parameter] = parse_axis(axis)
-            prior = Prior.independent(axes)
             if joint is None:
-                return prior
+                return Prior.independent(axes)
             with located("prior"):
-                if np.shape(joint) != prior.grid.shape:
-                    raise InputError(
-                        f"its shape is {np.shape(joint)}. Give one of {prior.grid.shape}, "
-                        f"along {', '.join(axes)}."
-                    )
-                return Prior(
-                    prior.grid, parse_weights(np.ravel(joint), len(prior.grid)).reshape(prior.grid.shape)
-                )
+                return joint_prior(joint, axes, own)
 
 
 def _named(model: Any) -> dict[str, NamedCall]:

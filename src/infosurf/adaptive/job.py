@@ -98,4 +98,8 @@ class AdaptiveJob:
             raise InputError(f"give the simulated participant's true {missing[0]}.")
         self.true_parameters = {name: parse_number(values[name]) for name in axes}
         point = Grid({name: np.array([value]) for name, value in self.true_parameters.items()})
-        self.true_chances = own.evaluate(self.true_model, own.designs.points(), point)[..., 0]
+        answered = np.setdiff1d(np.arange(len(own.designs)), list(own.unanswered))
+        self.true_chances = np.full((len(own.responses), len(own.designs)), np.nan)
+        self.true_chances[:, answered] = own.evaluate(self.true_model, own.designs.points()[answered], point)[
+            ..., 0
+        ]

@@ -5,19 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from infosurf.adaptive.responses import Chance
 from infosurf.study.axes import Floats
 
 
 def logistic(x: Floats) -> Floats:
-    """1 / (1 + exp(-x)), without overflow."""
-    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+    """1 / (1 + exp(-x)), without overflow. An experiment reads 1 minus it just as closely."""
+    odds_against = np.exp(np.clip(-x, -700, 700))
+    chance = 1 / (1 + odds_against)
+    return Chance.of(chance, odds_against * chance)
 
 
 def psychometric(
     stimulus: Floats, threshold: Floats, slope: Floats, guess_rate: Any = 0.0, lapse_rate: Any = 0.0
 ) -> Floats:
     """The chance of a correct answer."""
-    return guess_rate + (1 - guess_rate - lapse_rate) * logistic(slope * (stimulus - threshold))
+    seen, span = logistic(slope * (stimulus - threshold)), 1 - guess_rate - lapse_rate
+    missed = seen.rest if isinstance(seen, Chance) else 1 - seen
+    return Chance.of(guess_rate + span * seen, lapse_rate + span * missed)
 
 
 def offer_acceptance(offer: Floats, median: Floats, slope: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """What stays fixed through an adaptive experiment, checked once."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -33,16 +33,6 @@ class Options(Settings):
     strategy: Literal["information_per_cost", "information", "expected_ratio", "random"]
     repeats: bool
     seed: int = Field(ge=0)
-
-
-def checked_responses(given: Any) -> tuple[Hashable, ...]:
-    """Saved trials hold a response as text, so no two may read alike."""
-    responses = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else ()
-    if not all(isinstance(r, Hashable) for r in responses) or len({*map(str, responses)}) < max(
-        2, len(responses)
-    ):
-        raise InputError("responses: list at least two numbers or names, each once.")
-    return responses
 
 
 class Designs:
@@ -98,14 +88,21 @@ class Designs:
             except Exception as error:
                 raise ModelError(f"it raised {error!r}. Write it for NumPy arrays of designs.") from error
 
-    def costs(self, cost: Any, responses: tuple[Hashable, ...]) -> Floats:
-        """Shape (responses, designs), from a number or a function of design axes and `response`."""
+    def costs(self, cost: Any, responses: tuple[Hashable, ...], allowed: np.ndarray) -> Floats:
+        """Shape (responses, designs), from a number or a function of design axes and `response`.
+
+        A design that is not `allowed` need have no cost, and then gets NaN.
+        """
         function = cost if callable(cost) else lambda: 1.0 if cost is None else cost
-        costs = np.array([self.evaluate(function, "cost", response=response) for response in responses])
-        if len(wrong := np.argwhere(~((costs > 0) & np.isfinite(costs)))):
+        if "response" in self.grid.axes and "response" in NamedCall(function).names:
+            raise InputError("cost: its `response` could be the design axis of that name. Rename the axis.")
+        with np.errstate(all="ignore"):
+            costs = np.array([self.evaluate(function, "cost", response=response) for response in responses])
+        sound = (costs > 0) & np.isfinite(costs)
+        if len(wrong := np.argwhere(~sound & allowed)):
             response, design = wrong[0]
             raise InputError(
                 f"cost: it is {costs[response, design]:g} at {describe(self[design])} for response "
                 f"{responses[response]!r}. Every cost must be a number above 0; add a fee for each trial."
             )
-        return costs
+        return np.where(sound, costs, np.nan)

@@ -63,7 +63,8 @@ def cautions(surface: xr.Dataset) -> Iterator[str]:
             f"  at {describe(n['design'])}: {readable(n['information'])} {unit}" for n in edge["nudged"]
         )
         if safe := edge["best_off_edge"]:
-            yield f"Best design off an edge: {describe(safe['design'])}: {readable(safe['information'])} {unit}"
+            value = readable(safe["information"])
+            yield f"Best design off an edge: {describe(safe['design'])}: {value} {unit}"
         else:
             yield "All the leading designs sit on edges too."
     if failure := surface.attrs.get("knife_edge_unchecked"):
@@ -77,8 +78,8 @@ def _money(surface: xr.Dataset) -> Iterator[str]:
     per_cost = surface["information_per_cost"]
     if thrifty := ranking(per_cost):
         yield f"Most information for the money: {_entry(surface, thrifty[0])}"
-        spread = np.hypot(error.fillna(0), per_cost * surface["payout_error"]) / payout
-        yield from doubt(per_cost, xr.DataArray(spread), rounding / payout.where(payout > 0, 1))
+        spread = xr.DataArray(np.hypot(error.fillna(0), per_cost * surface["payout_error"]) / payout)
+        yield from doubt(per_cost, spread, rounding / payout.where(payout > 0, 1))
     if budget := surface.attrs.get("budget"):
         heading = f"Best design within a budget of {budget:g} {payout.units}"
         affordable = surface["information"].where(payout <= budget)
