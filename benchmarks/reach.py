@@ -5,6 +5,7 @@ from infosurf import Job
 from infosurf.information.exact import sums
 from infosurf.information.exact.cost import estimate
 from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.pieces import Piece
 
 CASES = [
     ("Models 1 to 3", THREE, 6, 60),
@@ -20,7 +21,7 @@ def job_of(models, pairs):
 def piece(models, pairs, pieces):
     job = job_of(models, pairs)
     prepared = Prepared.of(job.tables(job.design_at(0)), {})
-    return sums.totals([prepared], job.divergences, (pieces // 3, pieces))[1][0]
+    return sums.totals([prepared], job.divergences, Piece(pieces // 3, pieces))[1][0]
 
 
 def run(folder, baseline):

@@ -10,6 +10,7 @@ from infosurf.blocks.planner import BATCH_BYTES, MAX_BATCH
 from infosurf.files.arrays import Arrays
 from infosurf.information.exact import sums
 from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.pieces import Piece
 from infosurf.information.sampled.estimators import Estimate, monte_carlo
 from infosurf.information.sampled.histogram import histogram
 from infosurf.job.job import Job
@@ -57,9 +58,11 @@ def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
 def _exact(job: Job, block: Block, designs: list[Prepared]) -> Arrays:
     arrays = {"layout": np.array([design.layout.signature for design in designs])}
     if not block.keeps:
-        arrays["totals"], arrays["datasets"] = sums.totals(designs, job.divergences, block.datasets)
+        arrays["totals"], arrays["datasets"] = sums.totals(
+            designs, job.divergences, Piece(0, 1, block.datasets)
+        )
         return arrays
-    found = sums.likelihoods(designs, block.datasets)
+    found = sums.likelihoods(designs, Piece(0, 1, block.datasets))
     return arrays | {
         "classes": np.array([len(own.nature) for own in found]),
         "datasets": np.array([own.multiplicity.sum() for own in found]),

@@ -5,8 +5,10 @@ far. A forward pass follows the players' states along the matching. Paths never 
 pass goes depth first, in bounded memory, and never holds all classes.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +17,13 @@ from infosurf.information.exact.automaton import ROLES, Layout, TooLarge
 from infosurf.information.exact.packing import Packing, as_lists
 from infosurf.information.kernels.counting import play_round
 from infosurf.information.kernels.keys import distinct, in_order
+from infosurf.information.pieces import WHOLE, Piece
 from infosurf.study.axes import Floats
 from infosurf.study.game import Ints
 from infosurf.study.table import factorize
 
 FRONTIER_WORDS = 8_000_000
 ROOM_WORDS = 36_000_000
-_PATHS_A_PIECE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +53,15 @@ class Frontier:
         used, seating = factorize(self.seating[nodes])
         return Frontier(self.classes, self.paths[chosen], starts, seating, self.seats[used], self.ways[nodes])
 
-    def piece(self, k: int, count: int) -> "Frontier":
-        return self.take(np.arange(len(self) * k // count, len(self) * (k + 1) // count))
+    def nodes_beside(self, path: int) -> int:
+        """The nodes of all the paths, this one among them, that differ from it in their last round alone."""
+        return int(np.diff(self.starts)[(self.paths[:, :-1] == self.paths[path, :-1]).all(axis=1)].sum())
+
+    def place(self, nodes: Fraction) -> Fraction:
+        """How many paths, and what share of the next, have so many nodes."""
+        path = min(int(np.searchsorted(self.starts, math.floor(nodes), side="right")), len(self)) - 1
+        start, stop = self.starts[path : path + 2].tolist()
+        return path + (nodes - start) / (stop - start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,29 +176,48 @@ class Counter:
         nobody, seats = np.zeros(1, np.int64), np.zeros((1, 2, pairs), np.int64)
         self.start = Frontier([], np.zeros((1, 0), np.int64), np.arange(2), nobody, seats, np.ones(1))
 
-    def chunks(self, k: int = 0, count: int = 1) -> Iterator[Chunk]:
-        """Piece k of `count`. Together the pieces hold every class once; some may be empty."""
-        frontier = self.start
-        while 0 < len(frontier) < _PATHS_A_PIECE * count and count > 1 and not self.is_last(frontier):
-            whole, done = self.advance(frontier)
-            if done < len(frontier):
-                break
-            frontier = whole
-        yield from self._descend(frontier.piece(k, count))
+    def chunks(self, piece: Piece = WHOLE) -> Iterator[Chunk]:
+        """The classes of one piece, which may have none."""
+        frontier = self._of_format_1(*piece.within)
+        if len(frontier):
+            ends = (Fraction(len(frontier.ways) * k, piece.of) for k in (piece.k, piece.k + 1))
+            yield from self._descend(frontier, *map(frontier.place, ends))
 
     def is_last(self, frontier: Frontier) -> bool:
         return len(frontier.classes) + 1 == len(self.rounds)
 
-    def _descend(self, frontier: Frontier) -> Iterator[Chunk]:
-        while len(frontier):
-            if self.is_last(frontier):
-                chunk = self.finish(frontier)
-                done = len(chunk.frontier)
-                yield chunk
-            else:
-                reached, done = self.advance(frontier)
-                yield from self._descend(reached)
-            frontier = frontier.take(np.arange(done, len(frontier)))
+    def _descend(self, frontier: Frontier, low: Fraction, high: Fraction) -> Iterator[Chunk]:
+        """The paths from `low` to `high`. Of a path that an end falls inside, that share of what follows it.
+
+        The paths that follow one come in a fixed order, so pieces that meet at an end leave no gap.
+        Shares are measured in nodes, which follow the work more closely than paths do.
+        """
+        if self.is_last(frontier):
+            frontier = frontier.take(np.arange(math.ceil(low), math.ceil(high)))
+            while len(frontier):
+                yield (chunk := self.finish(frontier))
+                frontier = frontier.take(np.arange(len(chunk.frontier), len(frontier)))
+            return
+        while low < high:
+            frontier = frontier.take(np.arange(math.floor(low), math.ceil(high)))
+            low, high = low % 1, high - math.floor(low)
+            reached, done = self.advance(frontier)
+            before = low * reached.nodes_beside(0)
+            beyond = max(done - high, Fraction(0)) * reached.nodes_beside(-1)
+            yield from self._descend(
+                reached, reached.place(before), reached.place(len(reached.ways) - beyond)
+            )
+            low = Fraction(done)
+
+    def _of_format_1(self, k: int, count: int) -> Frontier:
+        """Format 1 cut whole paths, from the first round with four for each piece that fit in memory."""
+        frontier = self.start
+        while len(frontier) < 4 * count and count > 1 and not self.is_last(frontier):
+            whole, done = self.advance(frontier)
+            if done < len(frontier):
+                break
+            frontier = whole
+        return frontier.take(np.arange(len(frontier) * k // count, len(frontier) * (k + 1) // count))
 
     def advance(self, frontier: Frontier) -> tuple[Frontier, int]:
         """Play a round from the first paths, as many as fit in memory, and say how many those were."""

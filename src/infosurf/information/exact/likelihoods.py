@@ -12,6 +12,7 @@ from infosurf.information.exact.integrals import Classes, Integrals, ModelPoints
 from infosurf.information.kernels.counting import finish_paths
 from infosurf.information.kernels.stream import TOGETHER, Place
 from infosurf.information.kernels.vectors import LANES
+from infosurf.information.pieces import Piece
 from infosurf.information.rows import Points
 from infosurf.study.axes import Floats
 from infosurf.study.game import Ints
@@ -61,9 +62,9 @@ def places(layout: Layout) -> list[Place]:
     return [(family, layout.family[:m].count(family)) for m, family in enumerate(layout.family)]
 
 
-def slabs(designs: Sequence[Prepared], piece: tuple[int, int], slots: Sequence[int]) -> Iterator[Slab]:
+def slabs(designs: Sequence[Prepared], piece: Piece, slots: Sequence[int]) -> Iterator[Slab]:
     """Slabs for designs of one layout. `slots` is each family's room, which may exceed its models."""
-    for chunk in Counter(designs[0].layout).chunks(*piece):
+    for chunk in Counter(designs[0].layout).chunks(piece):
         yield from _chunk_slabs(designs, chunk, slots)
 
 

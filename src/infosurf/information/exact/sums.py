@@ -8,6 +8,7 @@ import numpy as np
 
 from infosurf.information.exact.likelihoods import Prepared, places, slabs
 from infosurf.information.exact.scoring import Scorer
+from infosurf.information.pieces import WHOLE, Piece
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
 
@@ -27,7 +28,7 @@ def _by_layout(designs: Sequence[Prepared]) -> Iterator[list[int]]:
         yield [at for at, own in enumerate(signatures) if own == signature]
 
 
-def likelihoods(designs: Sequence[Prepared], piece: tuple[int, int] = (0, 1)) -> list[Likelihoods]:
+def likelihoods(designs: Sequence[Prepared], piece: Piece = WHOLE) -> list[Likelihoods]:
     """Each design's likelihoods on a piece of its classes."""
     found = {}
     for alike in _by_layout(designs):
@@ -44,7 +45,7 @@ def likelihoods(designs: Sequence[Prepared], piece: tuple[int, int] = (0, 1)) ->
 
 
 def totals(
-    designs: Sequence[Prepared], terms: Sequence[Divergence], piece: tuple[int, int] = (0, 1)
+    designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piece = WHOLE
 ) -> tuple[Floats, Floats]:
     """Each term's sum on a piece of the classes, shape (designs, terms), and the datasets it covered."""
     sums, covered = np.zeros((len(designs), len(terms))), np.zeros(len(designs))
