@@ -2,47 +2,93 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from infosurf.execution.backend import Backend
+from infosurf.errors import RunError
+from infosurf.execution.backend import Backend, InlineExecutor, say
+from infosurf.execution.limits import available_cores, free_memory, total_memory, within_open_files
+
+if TYPE_CHECKING:
+    from infosurf.execution.crew import Crew
 
 WORTH_STARTING = 8.0
 """Core-seconds of work below which the driver alone is done sooner than a cluster."""
+_IDLE_BYTES = 250 << 20
+_FILES_A_WORKER = 16
+_RESTART_SECONDS = 300
 _LEAVE_CTRL_C_TO_THE_DRIVER = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
-def available_cores() -> int:
-    from dask.system import cpu_count
-
-    return cpu_count()
-
-
 class Local(Backend):
-    """Without a number of workers it uses every core, once there is enough work to repay their start."""
+    """Without a number of workers it uses every core, once there is enough work to repay their start.
+
+    Either way, no more workers run at once than fit in memory.
+    """
 
     def __init__(self, workers: int | None) -> None:
         self.workers = workers or available_cores()
         self._wanted = workers is not None
-        self._offered = 0.0
-        self._executor: Executor | None = None
+        self._offered = self._last_seen = 0.0
+        self._started = 0
+        self._crew: Crew | None = None
 
-    def executor(self, stack: ExitStack, tasks: int, seconds: float) -> Executor:
-        self._offered += seconds * (tasks > 1)
-        if not self._executor and (self._wanted or (self.workers > 1 and self._offered > WORTH_STARTING)):
-            from distributed import Security
+    def enter(self, stack: ExitStack) -> None:
+        self.memory, self._free = total_memory(), free_memory()
+        self.workers = self._at_once = within_open_files(self.workers, _FILES_A_WORKER)
 
-            from infosurf.execution.scheduler import LOOPBACK, start_scheduler
+    def executor(self, stack: ExitStack, tasks: int, seconds: float, memory: float) -> Executor:
+        if tasks > 1:
+            self._offered += seconds
+        if not (self._crew or self._wanted or (self.workers > 1 and self._offered > WORTH_STARTING)):
+            return InlineExecutor()
+        self._fit(max(memory, _IDLE_BYTES))
+        if not self._crew:
+            self._crew = self._start(stack)
+        elif self._at_once > self._started:
+            self._cluster.scale(self._at_once)
+        self._started = max(self._started, self._at_once)
+        self._last_seen = time.monotonic()
+        return self._crew
 
-            stack.enter_context(_spawning_safely())
-            workers: dict[str, Any] = {"n_workers": self.workers, "threads_per_worker": 1, "memory_limit": 0}
-            workers["preload"] = [_LEAVE_CTRL_C_TO_THE_DRIVER]
-            client = start_scheduler(stack, Security.temporary(), LOOPBACK, processes=True, **workers)
-            self._executor = client.get_executor(pure=False)
-        return self._executor or super().executor(stack, tasks, seconds)
+    def room(self) -> int:
+        return max(1, min(self._at_once, self._crew.size)) if self._crew else 1
+
+    def watch(self, tasks: int) -> str:
+        if not self._crew or self._crew.size:
+            self._last_seen = time.monotonic()
+        elif tasks and time.monotonic() - self._last_seen > _RESTART_SECONDS:
+            raise RunError(
+                "all workers have died, and none could be started again. Check the machine's free memory, "
+                "and run again; finished work is kept."
+            )
+        return ""
+
+    def _fit(self, memory: float) -> None:
+        fitting = max(1, min(self.workers, int(self._free // memory)))
+        if fitting < self._at_once:
+            say(
+                f"running {fitting:,} of {self.workers:,} workers, because each needs {memory / 1e9:.1f} GB "
+                f"of memory and {self._free / 1e9:.1f} GB are free."
+            )
+        self._at_once = fitting
+
+    def _start(self, stack: ExitStack) -> "Crew":
+        from distributed import Security
+
+        from infosurf.execution.crew import Crew
+        from infosurf.execution.scheduler import LOOPBACK, start_scheduler
+
+        stack.enter_context(_spawning_safely())
+        workers: dict[str, Any] = {"n_workers": self._at_once, "threads_per_worker": 1, "memory_limit": 0}
+        workers["preload"] = [_LEAVE_CTRL_C_TO_THE_DRIVER]
+        client = start_scheduler(stack, Security.temporary(), LOOPBACK, processes=True, **workers)
+        self._cluster = client.cluster
+        return Crew(client)
 
 
 @contextmanager

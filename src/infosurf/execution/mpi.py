@@ -1,6 +1,8 @@
 """MPI ranks as workers: rank 0 drives, and the others serve it."""
 
+import math
 import os
+import re
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from importlib.metadata import distributions
@@ -10,9 +12,13 @@ from infosurf.errors import InputError
 from infosurf.execution.backend import Backend
 
 _LAUNCHED = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS")
+_OVERHEAD_SECONDS = 180
+"""grid_mpi.sh requeues up to 150 s before the walltime, and the ranks take time to start."""
 
 
 class Mpi(Backend):
+    more_memory = "Give each rank more memory (`sbatch --mem-per-cpu`)"
+
     def enter(self, stack: ExitStack) -> None:
         if "SLURM_STEP_ID" in os.environ and any(distributions(name="mpich")):
             # The mpich wheel's default transport sends addresses too long for Slurm's PMI-2, and hangs.
@@ -37,9 +43,35 @@ class Mpi(Backend):
             raise InputError(
                 "MPI needs a driver and at least one worker. Start it as `mpiexec -n 3 infosurf ...`."
             )
-        self.workers = size - 1
+        self.workers, self.longest, self.memory = size - 1, _longest(), _memory()
         self._executor: Any = stack.enter_context(MPICommExecutor(MPI.COMM_WORLD))
         self.is_driver = self._executor is not None
 
-    def executor(self, stack: ExitStack, tasks: int, seconds: float) -> Executor:
+    def executor(self, stack: ExitStack, tasks: int, seconds: float, memory: float) -> Executor:
         return self._executor
+
+    def room(self) -> int:
+        return 2 * self.workers  # They wait in one queue, from which each idle rank takes the first.
+
+
+def _longest() -> float:
+    """A task must end within one run of the Slurm job. Slurm gives its times from version 23.02."""
+    start, end = _slurm("JOB_START_TIME"), _slurm("JOB_END_TIME")
+    if not 0 < start < end:
+        return math.inf
+    return max(end - start - _OVERHEAD_SECONDS, (end - start) / 4)
+
+
+def _memory() -> float:
+    if megabytes := _slurm("MEM_PER_CPU"):
+        return megabytes * (_slurm("CPUS_PER_TASK") or 1) * 2**20
+    if megabytes := _slurm("MEM_PER_NODE"):
+        # Slurm writes two nodes of four ranks and one of three as "4(x2),3".
+        ranks = re.findall(r"(?:^|,)(\d+)", os.environ.get("SLURM_TASKS_PER_NODE", ""))
+        return megabytes * 2**20 / max(map(int, ranks), default=1)
+    return math.inf
+
+
+def _slurm(name: str) -> int:
+    value = os.environ.get(f"SLURM_{name}", "")
+    return int(value) if value.isdigit() else 0

@@ -1,24 +1,20 @@
 """The one driver loop, which serves every backend."""
 
-import errno
-import zlib
-from collections import deque
+import heapq
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import cloudpickle
-from threadpoolctl import ThreadpoolController
-
-from infosurf.errors import InfosurfError, InputError, RunError, match_name
+from infosurf.errors import InputError, RunError, match_name
 from infosurf.execution.backend import Backend, InlineExecutor
+from infosurf.execution.failures import Failures
+from infosurf.execution.packing import Packed, perform
 from infosurf.execution.progress import Progress
 from infosurf.files.results import Where
 
-ATTEMPTS = 3
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -28,6 +24,8 @@ class Pool:
 
     def __init__(self, backend: Backend, stack: ExitStack, progress: bool) -> None:
         self.backend, self.workers, self.progress = backend, backend.workers, progress
+        self.longest, self.memory = backend.longest, backend.memory
+        """The seconds that one task may last, and the bytes that one worker may use; inf if unknown."""
         self._stack = stack
 
     def run(
@@ -37,50 +35,66 @@ class Pool:
         seconds: float,
         label: str | None = None,
         done: int = 0,
+        *,
+        memory: float = 0.0,
+        set_aside: list[int] | None = None,
     ) -> Iterator[tuple[int, Result]]:
-        """Yield (place in `items`, result) as tasks finish. `seconds` is a guess at the CPU time in all.
+        """Yield (place in `items`, result) as tasks finish. They start in the order of `items`.
 
-        Only a few tasks a worker are in flight, so the driver's memory does not grow with their number.
+        `seconds` is a guess at the CPU time in all, and `memory` at the bytes that a worker needs. A task
+        that proves too big for a worker stops the run, unless there is a list `set_aside` for its place.
         """
         if not items:
             return
-        executor = self.backend.executor(self._stack, len(items), seconds)
+        executor = self.backend.executor(self._stack, len(items), seconds, memory)
         inline = isinstance(executor, InlineExecutor)
-        # cloudpickle carries users' own functions, which MPI's pickle could not.
-        task = work if inline else zlib.compress(cloudpickle.dumps(work), 1)
-        waiting, failures = deque(range(len(items))), dict[int, int]()
+        task = partial(perform, work) if inline else Packed.of(work)
+        waiting, failures = list(range(len(items))), Failures(self.backend, len(items))
         flying: dict[Future[Result], int] = {}
         landed: SimpleQueue[Future[Result]] = SimpleQueue()
         with Progress(label if self.progress else None, done + len(items), done) as progress:
             try:
                 while waiting or flying:
-                    while waiting and len(flying) < (1 if inline else 2 * self.workers):
-                        future = executor.submit(_perform, task, items[waiting[0]])
-                        flying[future] = waiting.popleft()
+                    while waiting and len(flying) < (1 if inline else self.backend.room()):
+                        place = heapq.heappop(waiting)
+                        future = executor.submit(task, items[place])
+                        flying[future] = place
                         future.add_done_callback(landed.put)
                     note = self.backend.watch(len(waiting) + len(flying))
                     try:
-                        future = landed.get(timeout=0.5)
+                        future = landed.get(timeout=0.1)
                     except Empty:
                         progress.update(0, note)
                         continue
-                    place = flying.pop(future)
-                    if error := future.exception():
-                        failures[place] = failures.get(place, 0) + 1
-                        _give_up_if_due(error, items[place], failures[place])
-                        waiting.appendleft(place)
-                    else:
+                    place, error = flying.pop(future), future.exception()
+                    if error is None:
+                        failures.finished(place)
                         progress.update(1, note)
                         yield place, future.result()
+                    elif not (reason := failures.too_big(place, items[place], error)):
+                        heapq.heappush(waiting, place)
+                    elif set_aside is None:
+                        raise RunError(f"{reason} Finished work is kept.") from error
+                    else:
+                        set_aside.append(place)
+                        # The backend may have learnt that the site gives workers less time than was asked.
+                        self.longest = min(self.longest, self.backend.longest)
             finally:
                 for future in flying:
                     future.cancel()
+        self.backend.watch(0)
 
     def map(
-        self, work: Callable[[Item], Result], items: Sequence[Item], seconds: float, label: str | None = None
+        self,
+        work: Callable[[Item], Result],
+        items: Sequence[Item],
+        seconds: float,
+        label: str | None = None,
+        *,
+        memory: float = 0.0,
     ) -> list[Result]:
         """`run`, with the results in the order of `items`."""
-        results = dict(self.run(work, items, seconds, label))
+        results = dict(self.run(work, items, seconds, label, memory=memory))
         return [results[place] for place in range(len(items))]
 
 
@@ -102,7 +116,17 @@ def open_pool(
 def make_backend(out: Where, backend: str, workers: int | None, site: Where | None) -> Backend:
     if workers is not None and workers < 1:
         raise InputError(f"{workers} workers can do nothing. Ask for at least 1.")
-    match match_name(backend, ["local", "slurm", "mpi"], "backend"):
+    backend = match_name(backend, ["local", "slurm", "mpi"], "backend")
+    if site is not None and backend != "slurm":
+        raise InputError(
+            f"{site}: the {backend} back end reads no site file. Add --backend slurm, or leave out --site."
+        )
+    if workers is not None and backend == "mpi":
+        raise InputError(
+            "under MPI the launcher sets the number of workers. Leave out --workers, and start one rank "
+            f"more than you want workers: `mpiexec -n {workers + 1}`, or `sbatch --ntasks={workers + 1}`."
+        )
+    match backend:
         case "slurm":
             from infosurf.execution.site import Site
             from infosurf.execution.slurm import Slurm
@@ -116,31 +140,3 @@ def make_backend(out: Where, backend: str, workers: int | None, site: Where | No
             from infosurf.execution.local import Local
 
             return Local(workers)
-
-
-def _give_up_if_due(error: BaseException, item: object, failures: int) -> None:
-    if isinstance(error, InfosurfError):  # A model's fault will not go away on another try.
-        raise error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        raise RunError("the disk is full. Free some space and run again; finished work is kept.") from error
-    if failures >= ATTEMPTS:
-        raise RunError(
-            f"{item} failed {failures} times: {type(error).__name__}: {error}. If its workers die, give them "
-            "more memory or walltime. Finished work is kept."
-        ) from error
-
-
-def _perform(task: bytes | Callable[[Any], Any], item: Any) -> Any:
-    work = _unpacked(task) if isinstance(task, bytes) else task
-    with _thread_pools().limit(limits=1):  # Each worker has one core.
-        return work(item)
-
-
-@lru_cache(maxsize=2)
-def _unpacked(task: bytes) -> Callable[[Any], Any]:
-    return cloudpickle.loads(zlib.decompress(task))
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

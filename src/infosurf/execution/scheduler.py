@@ -13,6 +13,12 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # The driver places every task, and judges every loss. Workers hold no results to be moved about.
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.allowed-failures": 3,
+    "distributed.scheduler.idle-timeout": None,
+    "distributed.scheduler.no-workers-timeout": None,
     # Workers hold no results, so Dask's spilling and pausing could only stall a block.
     "distributed.worker.memory.pause": False,
     "distributed.worker.memory.spill": False,

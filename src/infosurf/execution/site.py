@@ -8,6 +8,7 @@ from typing import Any
 
 import dask
 import yaml
+from dask.utils import parse_bytes
 from dask_jobqueue.slurm import SLURMJob
 
 from infosurf.errors import InputError, located, match_name
@@ -51,6 +52,9 @@ class Site:
         self.slurm["account"] = self.slurm["account"] or os.environ.get("SLURM_JOB_ACCOUNT")
         self.slurm["queue"] = self.slurm["queue"] or os.environ.get("SLURM_JOB_PARTITION")
         self.slurm["memory"] = self.slurm["memory"] or f"{_MEMORY_A_CORE * self.cores}GB"
+        self.memory = parse_bytes(self.slurm["memory"]) / self.cores
+        lifetime = max(self.seconds - 45, 0.8 * self.seconds)
+        self.longest = max(lifetime - 30, 0.8 * lifetime)
 
     def worker_script(self, scheduler: str, keys: Path, name: str) -> str:
         """The batch script of one worker job. `keys` is the folder with the run's certificate and key."""

@@ -21,6 +21,8 @@ from distributed.utils import get_ip_interface
 
 from infosurf.errors import InputError, RunError
 from infosurf.execution.backend import Backend
+from infosurf.execution.crew import Crew
+from infosurf.execution.limits import within_open_files
 from infosurf.execution.scheduler import start_scheduler
 from infosurf.execution.site import Site
 from infosurf.files.results import Where
@@ -36,8 +38,9 @@ class Slurm(Backend):
     def __init__(self, workers: int | None, site: Site, out: Where) -> None:
         self.site, self.folder = site, Path(out).resolve() / "store" / "workers"
         self.workers = workers or site.workers
+        self.longest, self.memory = site.longest, site.memory
         self.name = f"infosurf-{uuid.uuid4().hex[:8]}"
-        self._executor: Executor | None = None
+        self._executor: Crew | None = None
         self._jobs: set[str] = set()
         self._connected: set[str] = set()
         self._failed_starts = self._looks = 0
@@ -46,6 +49,7 @@ class Slurm(Backend):
     def enter(self, stack: ExitStack) -> None:
         if not shutil.which("sbatch"):
             raise InputError("there is no `sbatch` here. Run this on a cluster, or use --backend local.")
+        self.workers = within_open_files(self.workers, 5, self.site.cores)
         interface = self.site.slurm["interface"]
         try:
             self._host = (
@@ -63,7 +67,7 @@ class Slurm(Backend):
         """The worker script, with stand-ins for what only a running driver knows."""
         return self.site.worker_script("tls://DRIVER:PORT", self.folder / "KEYS", self.name)
 
-    def executor(self, stack: ExitStack, tasks: int, seconds: float) -> Executor:
+    def executor(self, stack: ExitStack, tasks: int, seconds: float, memory: float) -> Executor:
         if not self._executor:
             self.folder.mkdir(parents=True, exist_ok=True)
             keys = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="keys-", dir=self.folder)))
@@ -73,9 +77,12 @@ class Slurm(Backend):
             self._client = start_scheduler(stack, security, self._host, self.site.dashboard)
             self._script = self.site.worker_script(self._client.scheduler.address, keys, self.name)
             stack.enter_context(self._undertaker())
-            self._executor = self._client.get_executor(pure=False)
+            self._executor = Crew(self._client)
         self._next_look = 0
         return self._executor
+
+    def room(self) -> int:
+        return max(1, self._executor.size) if self._executor else 1
 
     def _undertaker(self) -> "subprocess.Popen[bytes]":
         """A process that cancels the workers once its input closes, which even `kill -9` brings about."""
