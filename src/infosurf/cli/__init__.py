@@ -7,6 +7,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
 
 import typer
 
@@ -39,11 +42,20 @@ def options(version: bool = typer.Option(False, "--version", help="Print the ver
 
 
 def main() -> None:
-    # Slurm ends a job with SIGTERM. Leaving as on Ctrl-C lets the driver take its workers with it.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _leave)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Parallel work is the workers' job.
     try:
         app(prog_name="infosurf")
     except (InfosurfError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
+        # srun's exit code does not say whether infosurf gave up or a rank was lost, so grid_mpi.sh asks here.
+        if verdict := os.environ.get("INFOSURF_VERDICT"):
+            with suppress(OSError):
+                Path(verdict).write_text(type(error).__name__)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _leave(number: int, frame: FrameType | None) -> None:
+    """Slurm ends a job with SIGTERM. Leaving as on Ctrl-C lets the driver take its workers with it."""
+    signal.signal(number, lambda *_: None)  # Both Slurm and the batch script send it.
+    raise KeyboardInterrupt

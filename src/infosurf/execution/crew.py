@@ -7,7 +7,7 @@ Here each task is pinned to an idle worker, and fails with `KilledWorker` if tha
 import asyncio
 import time
 import uuid
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
@@ -51,8 +51,7 @@ class Crew(Executor, SchedulerPlugin):
         self._members: dict[str, _Member] = {}
         self._idle: dict[str, _Member] = {}
         self._waiting: deque[_Task] = deque()
-        self.arrivals: Counter[str] = Counter()
-        """How often a worker of each name has connected."""
+        self._arrived: deque[str] = deque(maxlen=100_000)
         client.sync(self._attach, client.cluster.scheduler)
 
     @property
@@ -63,6 +62,10 @@ class Crew(Executor, SchedulerPlugin):
     def names(self) -> list[str]:
         """The names of the connected workers."""
         return [member.name for member in self._members.copy().values()]
+
+    def arrivals(self) -> list[str]:
+        """The names of the workers that have connected since the last call, however briefly."""
+        return [self._arrived.popleft() for _ in range(len(self._arrived))]
 
     def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
         task = _Task(partial(function, **keywords) if keywords else function, arguments, Future())
@@ -79,7 +82,7 @@ class Crew(Executor, SchedulerPlugin):
     def add_worker(self, scheduler: Scheduler, worker: str) -> None:
         member = _Member(str(scheduler.workers[worker].name), worker, time.monotonic())
         self._members[worker] = self._idle[worker] = member
-        self.arrivals[member.name] += 1
+        self._arrived.append(member.name)
         self._hand_out()
 
     def remove_worker(self, scheduler: Scheduler, worker: str, *, stimulus_id: str, **details: Any) -> None:

@@ -16,6 +16,10 @@ _OVERHEAD_SECONDS = 180
 """grid_mpi.sh requeues up to 150 s before the walltime, and the ranks take time to start."""
 
 
+class LauncherError(InputError):
+    """The launcher and the MPI library do not speak the same protocol. grid_mpi.sh then tries another."""
+
+
 class Mpi(Backend):
     more_memory = "Give each rank more memory (`sbatch --mem-per-cpu`)"
 
@@ -35,7 +39,7 @@ class Mpi(Backend):
         size = MPI.COMM_WORLD.Get_size()
         launched = next((int(os.environ[name]) for name in _LAUNCHED if name in os.environ), size)
         if size == 1 < launched:
-            raise InputError(
+            raise LauncherError(
                 f"the launcher started {launched} processes, but each is rank 0 of a world of its own. Use "
                 "`srun --mpi=pmi2` (or pmix), or the `mpiexec` of the MPI library that mpi4py loads."
             )

@@ -2,10 +2,11 @@
 
 import logging
 from contextlib import ExitStack
+from functools import wraps
 from typing import Any
 
 import dask
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Scheduler, Security
 from distributed.utils import silence_logging_cmgr
 
 LOOPBACK = "127.0.0.1"
@@ -34,13 +35,27 @@ SETTINGS = {
     "distributed.admin.low-level-log-length": 10,
     "distributed.admin.log-length": 10,
 }
+_FOR_DASHBOARD = (
+    "distributed.scheduler.http.routes",
+    "distributed.admin.low-level-log-length",
+    "distributed.admin.log-length",
+)
 
 
 def start_scheduler(
-    stack: ExitStack, security: Security, host: str, dashboard: str | None = None, **workers: Any
+    stack: ExitStack,
+    security: Security,
+    host: str,
+    dashboard: str | None = None,
+    options: dict[str, Any] | None = None,
+    **workers: Any,
 ) -> Client:
-    """A client of a new scheduler on `host`. `dashboard` is an address to serve it on, if wanted."""
-    stack.enter_context(dask.config.set({} if dashboard else SETTINGS))
+    """A client of a new scheduler on `host`, made with these further `options`.
+
+    `dashboard` is an address to serve it on, if wanted.
+    """
+    settings = {key: value for key, value in SETTINGS.items() if not (dashboard and key in _FOR_DASHBOARD)}
+    stack.enter_context(dask.config.set(settings))
     stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # Dask logs a traceback for each lost worker.
     cluster = LocalCluster(
         host=host,
@@ -48,9 +63,26 @@ def start_scheduler(
         security=security,
         dashboard_address=dashboard or f"{LOOPBACK}:0",
         worker_dashboard_address=f"{LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": bool(dashboard)},
+        scheduler_kwargs={"dashboard": bool(dashboard), **(options or {})},
         silence_logs=logging.CRITICAL,
+        scheduler_sync_interval=3600,
         **({"n_workers": 0} | workers),
     )
     stack.enter_context(cluster)
+    if not dashboard:
+        _slow_heartbeats(cluster.scheduler)
     return stack.enter_context(Client(cluster, security=security, set_as_default=False))
+
+
+def _slow_heartbeats(scheduler: Scheduler) -> None:
+    """Dask asks for up to 200 a second, to feed its dashboard. Its patience is ten of its own intervals."""
+    answer = scheduler.heartbeat_worker
+
+    @wraps(answer)
+    def slower(**heartbeat: Any) -> dict[str, Any]:
+        reply = answer(**heartbeat)
+        if "heartbeat-interval" in reply:
+            reply["heartbeat-interval"] *= 4
+        return reply
+
+    scheduler.handlers["heartbeat_worker"] = slower
