@@ -54,3 +54,17 @@ def slurm(sandbox, tmp_path, monkeypatch):
     monkeypatch.chdir(project)
     yield project
     subprocess.run(["scancel", "--partition=debug"], check=True)
+
+
+@pytest.fixture
+def stand_in(installed_command, tmp_path, monkeypatch):
+    """Puts a shell script in place of a program."""
+    folder = tmp_path / "stand-ins"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+
+    def write(name, body):
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+
+    return write

@@ -59,3 +59,12 @@ def test_no_launcher_and_no_library(tmp_path):
     missing = run(*arguments, env=os.environ | {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")})
     assert missing.returncode == 2 and "pip install mpich" in missing.stderr
     assert not (tmp_path / "the results").exists()
+
+
+def test_ctrl_c_with_a_busy_rank_and_an_idle_one(tmp_path):
+    watched = Watched(tmp_path, "(A, pi) == (2.5, 0.35) and time.sleep(200)")
+    with watched.started("--backend", "mpi", launcher=MPIEXEC) as process:
+        watched.wait_for_blocks(11)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=30)[0]
+    assert process.returncode == 130 and "Traceback" not in output, output

@@ -1,15 +1,21 @@
+import json
 import os
 import re
+import shlex
+import shutil
 import signal
 import socket
 import ssl
 import subprocess
+import sys
+import time
 
 import pytest
 from studies import job_file, run, small_job, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
+from infosurf.execution.pool import open_pool
 
 
 def slurm_says(*command):
@@ -166,3 +172,51 @@ def test_a_launcher_that_starts_many_rank_0s(slurm, mpi):
     code, output = watched.finish("--backend", "mpi", launcher=["srun", "--mpi=none", "-n", "2"])
     assert code == 2 and "--mpi=pmi2" in output
     assert not watched.out.exists()
+
+
+def test_an_awkward_site_and_ctrl_c(slurm, stand_in, monkeypatch, request):
+    """Everything here would hide the workers, multiply them, or keep `sbatch` from answering."""
+    slurm_says("scontrol", "update", "PartitionName=debug", "Hidden=YES")
+    request.addfinalizer(lambda: slurm_says("scontrol", "update", "PartitionName=debug", "Hidden=NO"))
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    settings = {
+        "memory": "5GB",  # The third worker stays in the queue.
+        "interface": "lo",
+        "job-extra-directives": ["--job-name=mine"],
+        "python": f"env CHOSEN=yes {shlex.quote(sys.executable)} -u",
+        "log-directory": "100%j logs",
+        "scheduler-options": {"port": port},
+    }
+    (slurm / "slurm" / "site.yaml").write_text(json.dumps({"jobqueue": {"slurm": settings}}))
+    # The first real submission goes through, but its answer is lost.
+    stand_in(
+        "sbatch",
+        f'echo "$1" >>calls; echo Welcome; {shutil.which("sbatch")} "$@" >answer || exit\n'
+        '[ $(wc -l <calls) != 2 ] || { echo "Socket timed out on send/recv operation" >&2; exit 1; }\n'
+        "cat answer",
+    )
+    habits = {"SQUEUE_ACCOUNT": "other", "SQUEUE_PARTITION": "other", "SCANCEL_PARTITION": "other"}
+    habits |= {"SCANCEL_INTERACTIVE": "true", "SBATCH_WAIT": "1", "SBATCH_ARRAY_INX": "1-9"}
+    habits |= {"SBATCH_JOB_NAME": "other", "SBATCH_TIMELIMIT": "1", "SBATCH_MEM_PER_NODE": "1"}
+    watched = Watched(slurm, "assert os.environ['CHOSEN']; time.sleep(2)")
+    launcher = ["env", *(f"{name}={value}" for name, value in habits.items())]
+    with watched.started("--backend", "slurm", "--workers", 3, launcher=launcher) as driver:
+        watched.wait_for_blocks(3)
+        jobs = slurm_says("squeue", "--all", "-h", "-r", "-o", "%t %l %j").splitlines()
+        assert sorted(job[:-9] for job in jobs) == [f"{t} 30:00 mine-infosurf" for t in ("PD", "R", "R")]
+        assert port in {address.port for address in listening({driver.pid})}
+        driver.send_signal(signal.SIGINT)
+        output = driver.communicate(timeout=60)[0]
+    assert driver.returncode == 130 and "Traceback" not in output, output
+    assert not slurm_says("squeue", "--all", "-h", "--states=PD,R")
+    assert (slurm / "calls").read_text().split() == ["--test-only", "--parsable"]
+    assert len(list((slurm / "100%j logs").glob("*.log"))) == 2
+
+
+def test_a_task_that_outlasts_a_worker_is_set_aside(slurm):
+    set_site(slurm, walltime='"00:00:04"', workers=1)
+    with open_pool("out", "slurm") as pool:
+        aside = []
+        finished = dict(pool.run(time.sleep, [600, 0.1], 1, set_aside=aside))
+    assert aside == [0] and finished == {1: None}

@@ -3,8 +3,9 @@
 import math
 import os
 import re
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import distributions
 from typing import Any
 
@@ -48,7 +49,9 @@ class Mpi(Backend):
                 "MPI needs a driver and at least one worker. Start it as `mpiexec -n 3 infosurf ...`."
             )
         self.workers, self.longest, self.memory = size - 1, _longest(), _memory()
-        self._executor: Any = stack.enter_context(MPICommExecutor(MPI.COMM_WORLD))
+        with _aborting_if_interrupted(MPI.COMM_WORLD):  # A worker rank serves inside this call.
+            self._executor: Any = stack.enter_context(MPICommExecutor(MPI.COMM_WORLD))
+        stack.enter_context(_aborting_if_interrupted(MPI.COMM_WORLD))
         self.is_driver = self._executor is not None
 
     def executor(self, stack: ExitStack, tasks: int, seconds: float, memory: float) -> Executor:
@@ -56,6 +59,15 @@ class Mpi(Backend):
 
     def room(self) -> int:
         return 2 * self.workers  # They wait in one queue, from which each idle rank takes the first.
+
+
+@contextmanager
+def _aborting_if_interrupted(world: Any) -> Iterator[None]:
+    """An orderly end needs every rank, and would wait for ever for one that has already left."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        world.Abort(130)
 
 
 def _longest() -> float:
