@@ -1,12 +1,12 @@
 """Exact jobs that the kernel was not tuned on, small and large."""
 
-import tempfile
+from contextlib import ExitStack
 
 import infosurf
 from benchmarks.harness import ROOT, THREE, call, table
-from infosurf.blocks.planner import plan_designs
+from infosurf.execution.backend import Backend
 from infosurf.execution.evaluation import evaluate
-from infosurf.execution.pool import open_pool
+from infosurf.execution.pool import Pool
 from infosurf.information.exact.cost import estimate
 
 STOP_GO = {"rounds": 3, "models": THREE, "design": {"A": 7.3, "pi": [0.13, 0.52, 0.77, 0.91]}}
@@ -39,15 +39,11 @@ CASES = {
 }
 
 
-def designs_of(job):
-    return [job.design_at(at) for at in range(len(job.designs))]
-
-
 def compute(keys):
+    """The CPU seconds of a design, in this process."""
     job = infosurf.Job(**keys)
-    with tempfile.TemporaryDirectory() as folder, open_pool(folder) as pool:
-        pool.backend.workers = 1  # Stay in this process, whose time and memory are measured.
-        return evaluate(job, designs_of(job), pool).seconds.mean()
+    designs = [job.design_at(at) for at in range(len(job.designs))]
+    return evaluate(job, designs, Pool(Backend(), ExitStack(), False)).seconds.mean()
 
 
 def run(folder, baseline):
@@ -56,9 +52,17 @@ def run(folder, baseline):
         keys = STOP_GO | own
         job = infosurf.Job(**keys)
         count, classes = len(job.designs), estimate(job.tables(job.design_at(len(job.designs) // 2))).classes
-        forecast = plan_designs(job, designs_of(job), 1).forecast.seconds / count
+        forecast = infosurf.plan(job).forecast.seconds / count
         cost = call(compute, keys, warm_up=(keys | {"pairs": 2, "rounds": 3},))
-        rows.append(
-            [name, f"{classes:.0e}", cost.output, forecast, 1e9 * cost.output / classes, cost.megabytes]
-        )
-    yield table(["job", "classes", "CPU a design (s)", "forecast (s)", "a class (ns)", "memory (MB)"], rows)
+        times = cost.output, forecast, forecast / cost.output
+        rows.append([name, f"{classes:.0e}", *times, 1e9 * cost.output / classes, cost.megabytes])
+    header = [
+        "job",
+        "classes",
+        "CPU a design (s)",
+        "forecast (s)",
+        "forecast / CPU",
+        "a class (ns)",
+        "memory (MB)",
+    ]
+    yield table(header, rows)

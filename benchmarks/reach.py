@@ -1,45 +1,52 @@
-"""The exact method at its limits: one design, timed on a share of its classes and scaled up."""
+"""The exact method at its limits: one design, timed on blocks from all over its plan and scaled up."""
 
+import numpy as np
+
+import infosurf
 from benchmarks.harness import THREE, call, table
-from infosurf import Job
-from infosurf.information.exact import sums
-from infosurf.information.exact.cost import estimate
-from infosurf.information.exact.likelihoods import Prepared
-from infosurf.information.pieces import Piece
+from infosurf.blocks.compute import compute
 
+FOUR = [*THREE, "reinforcement"]
 CASES = [
-    ("Models 1 to 3", THREE, 6, 60),
-    ("Models 1, 2 and 3b", [*THREE[:2], "fictitious_play_bayes"], 5, 12),
-    ("Models 1 to 4", [*THREE, "reinforcement"], 4, 3000),
+    ("Models 1 to 3", THREE, 6),
+    ("Models 1, 2 and 3b", [*THREE[:2], "fictitious_play_bayes"], 5),
+    ("Models 1 to 4", FOUR, 4),
+    ("Models 1 to 4", FOUR, 5),
 ]
+TIMED = 5
 
 
 def job_of(models, pairs):
-    return Job(pairs=pairs, rounds=3, models=models, design={"A": 3.33, "pi": 0.5})
+    limits = {"design_core_hours": 5000}
+    return infosurf.Job(pairs=pairs, rounds=3, models=models, design={"A": 3.33, "pi": 0.5}, limits=limits)
 
 
-def piece(models, pairs, pieces):
+def sample(models, pairs):
+    """The plan, and the mean CPU seconds of some of its blocks."""
     job = job_of(models, pairs)
-    prepared = Prepared.of(job.tables(job.design_at(0)), {})
-    return sums.totals([prepared], job.divergences, Piece(pieces // 3, pieces))[1][0]
+    plan = infosurf.plan(job)
+    chosen = np.unique(((np.arange(TIMED) + 0.5) / TIMED * len(plan)).astype(int))
+    return plan, len(chosen), np.mean([compute(job, plan[index])["seconds"][0] for index in chosen])
 
 
 def run(folder, baseline):
     rows = []
-    for name, models, pairs, pieces in CASES:
-        cost, job = call(piece, models, pairs, pieces, warm_up=(models, 2, 1)), job_of(models, pairs)
-        forecast = estimate(job.tables(job.design_at(0)))
-        minutes = cost.cpu * pieces / 60, forecast.seconds(1, 1, 1) / 60
-        rows.append([name, pairs, f"{forecast.classes:.0e}", f"1/{pieces}", *minutes, cost.megabytes])
-    yield table(
-        [
-            "three rounds",
-            "pairs",
-            "classes",
-            "share timed",
-            "projected CPU (min)",
-            "forecast (min)",
-            "memory (MB)",
-        ],
-        rows,
-    )
+    for name, models, pairs in CASES:
+        cost = call(sample, models, pairs, warm_up=(models, 2))
+        plan, timed, seconds = cost.output
+        projected, forecast = seconds * len(plan) / 60, plan.forecast.seconds / 60
+        blocks = f"{timed} of {len(plan):,}"
+        rows.append(
+            [
+                name,
+                pairs,
+                f"{plan.classes:.0e}",
+                blocks,
+                projected,
+                forecast,
+                forecast / projected,
+                cost.megabytes,
+            ]
+        )
+    header = ["three rounds", "pairs", "classes", "blocks timed", "projected CPU (min)", "forecast (min)"]
+    yield table([*header, "forecast / CPU", "memory (MB)"], rows)

@@ -3,7 +3,7 @@
 import sys
 
 from benchmarks.harness import THREE, call, process, table
-from infosurf import Job
+from infosurf import Job, plan
 from infosurf.information.sampled.estimators import monte_carlo
 
 BASELINE = """
@@ -16,9 +16,16 @@ print(time.process_time() - started)
 """
 
 
-def sample(pairs, rounds, models, samples):
-    job = Job(pairs=pairs, rounds=rounds, models=models, design={"A": 3.33, "pi": 0.5})
-    return monte_carlo(job.tables(job.design_at(0)), job.divergences, samples, 0)
+def job_of(pairs, rounds, models, samples):
+    information = {"method": "monte_carlo", "samples": samples}
+    return Job(
+        pairs=pairs, rounds=rounds, models=models, design={"A": 3.33, "pi": 0.5}, information=information
+    )
+
+
+def sample(*case):
+    job = job_of(*case)
+    return monte_carlo(job.tables(job.design_at(0)), job.divergences, job.information.samples, 0)
 
 
 def run(folder, baseline):
@@ -31,24 +38,12 @@ def run(folder, baseline):
         (50, 20, four, 1_000),
     ]:
         cost = call(sample, pairs, rounds, models, samples, warm_up=(2, 2, models, 10))
-        rows.append(
-            [
-                f"{pairs} pairs, {rounds} rounds, Models 1 to {len(models)}",
-                f"{samples:,}",
-                cost.cpu,
-                cost.megabytes,
-            ]
-        )
+        forecast = plan(job_of(pairs, rounds, models, samples)).forecast.seconds
+        name = f"{pairs} pairs, {rounds} rounds, Models 1 to {len(models)}"
+        rows.append([name, f"{samples:,}", cost.cpu, forecast, forecast / cost.cpu, cost.megabytes])
     if baseline:
         plain = process(sys.executable, "-B", "-c", BASELINE, cwd=baseline)
         seconds = float(plain.output)
-        rows.insert(
-            1,
-            [
-                f"baseline on the same: {seconds / rows[0][2]:.0f} times as long",
-                "10,000",
-                seconds,
-                plain.megabytes,
-            ],
-        )
-    yield table(["design", "samples", "CPU (s)", "memory (MB)"], rows)
+        name = f"baseline on the same: {seconds / rows[0][2]:.0f} times as long"
+        rows.insert(1, [name, "10,000", seconds, "", "", plain.megabytes])
+    yield table(["design", "samples", "CPU (s)", "forecast (s)", "forecast / CPU", "memory (MB)"], rows)

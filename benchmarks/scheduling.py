@@ -8,7 +8,7 @@ import psutil
 import infosurf
 from benchmarks.harness import PAPER_GRID, THREE, call, command, job_file, table
 from infosurf.blocks.store import Store
-from infosurf.execution.evaluation import fill_store
+from infosurf.execution.completion import complete
 from infosurf.execution.pool import open_pool
 
 
@@ -21,7 +21,7 @@ def drive(folder, blocks):
     parameters = {"epsilon": 0.2, "alpha": 0.1, "delta": 0}
     cuts = {"A": 100, "pi": blocks // 100}
     job = infosurf.Job(pairs=1, rounds=1, models=THREE, design=design, parameters=parameters, blocks=cuts)
-    store, plan = Store.open(folder, infosurf.plan(job))
+    store = Store(folder, infosurf.plan(job))
     marks = {}
 
     def watch():
@@ -33,7 +33,7 @@ def drive(folder, blocks):
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     with open_pool(folder, workers=2) as pool:
-        fill_store(job, store, plan, pool, None)
+        complete(job, store, pool, None, is_fresh=True)
         watcher.join()
     return (marks[4][0] - marks[1][0]) / (0.75 * blocks), [megabytes for _, megabytes in marks.values()]
 

@@ -24,7 +24,7 @@ _HOMES = {
     "worker_script": "execution.slurm",
     "grid": "surface.grid",
     "reduce": "surface.grid",
-    "status": "surface.grid",
+    "status": "surface.status",
     "load_surface": "surface.dataset",
     "summarise": "surface.summary",
     "plot_surface": "surface.picture",

@@ -83,7 +83,11 @@ def test_where_workers_often_die_a_task_is_blamed_later():
 )
 def test_a_task_too_big_is_set_aside_or_stops_the_run(fate, remedy):
     aside = []
-    assert simulate([], fate, [], set_aside=aside) == [0, *[1] * len(fate), 2] and aside == [1]
+    assert simulate([], fate, [], set_aside=lambda place, _: aside.append(place)) == [
+        0,
+        *[1] * len(fate),
+        2,
+    ] and aside == [1]
     with pytest.raises(RunError, match=remedy):
         simulate([], fate, [])
 
@@ -91,7 +95,7 @@ def test_a_task_too_big_is_set_aside_or_stops_the_run(fate, remedy):
 @pytest.mark.parametrize("worker", ["w", "pre-empted"])
 def test_workers_that_always_die_stop_the_run(worker):
     with pytest.raises(RunError, match="41 workers in a row"):
-        simulate(*[[KilledWorker(worker, 1)] * 100] * 100, set_aside=[])
+        simulate(*[[KilledWorker(worker, 1)] * 100] * 100, set_aside=lambda place, reason: None)
 
 
 def test_an_exit_in_a_task_is_no_success():
@@ -117,7 +121,9 @@ def test_real_workers_take_tasks_in_order_and_report_losses(tmp_path):
         finished = [item for _, item in pool.run(work, items, 1)]
         assert sorted(finished) == sorted(items) and finished[:9] == items[1:10]
         aside = []
-        assert dict(pool.run(work, ["greedy", "unlucky"], 1, set_aside=aside)) == {1: "unlucky"}
+        assert dict(
+            pool.run(work, ["greedy", "unlucky"], 1, set_aside=lambda place, _: aside.append(place))
+        ) == {1: "unlucky"}
         assert aside == [0]
         lock = threading.Lock()
         with pytest.raises(InputError, match="cannot be sent to workers.*lock"):

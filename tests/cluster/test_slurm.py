@@ -218,5 +218,5 @@ def test_a_task_that_outlasts_a_worker_is_set_aside(slurm):
     set_site(slurm, walltime='"00:00:04"', workers=1)
     with open_pool("out", "slurm") as pool:
         aside = []
-        finished = dict(pool.run(time.sleep, [600, 0.1], 1, set_aside=aside))
+        finished = dict(pool.run(time.sleep, [600, 0.1], 1, set_aside=lambda place, _: aside.append(place)))
     assert aside == [0] and finished == {1: None}

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from infosurf.blocks.cutting import MAX_BATCH
 from infosurf.blocks.plan import Block
-from infosurf.blocks.planner import BATCH_BYTES, MAX_BATCH
 from infosurf.files.arrays import Arrays
 from infosurf.information.exact import sums
 from infosurf.information.exact.likelihoods import Prepared
-from infosurf.information.pieces import Piece
-from infosurf.information.sampled.estimators import Estimate, monte_carlo
+from infosurf.information.sampled.estimators import Estimate, Sampling, monte_carlo, tally
 from infosurf.information.sampled.histogram import histogram
 from infosurf.job.job import Job
 from infosurf.job.settings.information import MAX_SAMPLES
 from infosurf.study.axes import Design
 from infosurf.study.criteria import NATS_PER
+
+BATCH_BYTES = 400 << 20
 
 
 def compute(job: Job, block: Block) -> Arrays:
@@ -25,20 +26,30 @@ def compute(job: Job, block: Block) -> Arrays:
     if job.information.method == "exact":
         parts = [_exact(job, block, designs) for designs in _prepared(job, block)]
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    elif block.stage:
+        share, sampling = block.piece.of_samples(block.stage), sampling_of(job)
+        tallies = [tally(job.tables(d), job.divergences, sampling, block.stage, share) for d in block.designs]
+        arrays = {"tallies": np.array(tallies), "samples": np.full(len(tallies), len(share))}
     else:
         estimates = np.array([_sampled(job, design) for design in block.designs])
         arrays = dict(zip(Estimate._fields, estimates.T, strict=True))
     return arrays | {"seconds": np.array([time.thread_time() - started])}
 
 
-def _sampled(job: Job, design: Design) -> Estimate:
+def sampling_of(job: Job) -> Sampling:
     settings = job.information
-    common = job.tables(design), job.divergences, settings.samples, settings.seed
-    if settings.method == "histogram":
-        return histogram(*common)
     if settings.target_error is None:
-        return monte_carlo(*common)
-    return monte_carlo(*common, settings.target_error * NATS_PER[settings.unit], MAX_SAMPLES)
+        return Sampling(settings.samples, settings.seed)
+    return Sampling(
+        settings.samples, settings.seed, settings.target_error * NATS_PER[settings.unit], MAX_SAMPLES
+    )
+
+
+def _sampled(job: Job, design: Design) -> Estimate:
+    tables, sampling = job.tables(design), sampling_of(job)
+    if job.information.method == "histogram":
+        return histogram(tables, job.divergences, sampling.samples, sampling.seed)
+    return monte_carlo(tables, job.divergences, *sampling)
 
 
 def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
@@ -58,11 +69,9 @@ def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
 def _exact(job: Job, block: Block, designs: list[Prepared]) -> Arrays:
     arrays = {"layout": np.array([design.layout.signature for design in designs])}
     if not block.keeps:
-        arrays["totals"], arrays["datasets"] = sums.totals(
-            designs, job.divergences, Piece(0, 1, block.datasets)
-        )
-        return arrays
-    found = sums.likelihoods(designs, Piece(0, 1, block.datasets))
+        totals = sums.totals(designs, job.divergences, block.piece)
+        return arrays | {"totals": totals.sums, "datasets": totals.datasets}
+    found = sums.likelihoods(designs, block.piece)
     return arrays | {
         "classes": np.array([len(own.nature) for own in found]),
         "datasets": np.array([own.multiplicity.sum() for own in found]),

@@ -41,10 +41,8 @@ def plan(job: JobFile, workers: Workers = None) -> None:
     print(f"Designs: {len(planned.points):,}")
     if forecast.classes:
         print(f"Classes of datasets: about {forecast.classes:.2g} a design")
-    print(
-        f"Blocks: {len(planned):,} ({len(planned.pieces):,} batches of designs, "
-        f"up to {planned.pieces.max():,} pieces of the datasets{cuts})"
-    )
+    pieces = f"up to {planned.parts['of'].max():,} pieces of the datasets{cuts}"
+    print(f"Blocks: {len(planned):,} ({len(planned.starts) - 1:,} batches of designs, {pieces})")
     print(f"CPU time: about {duration(forecast.seconds)}; the longest block, {duration(forecast.longest)}")
     print(
         f"Wall time on {workers:,} workers: about {duration(planned.wall_seconds(workers))}, "
@@ -60,6 +58,8 @@ def status(folder: Folder) -> None:
     print(f"{folder}: {state}")
     if state.missing:
         print(f"About {duration(state.seconds_left)} of CPU time is left.")
+    if state.wall_seconds_left is not None:
+        print(f"Its driver expects to finish in {duration(state.wall_seconds_left)}.")
 
 
 def reduce(

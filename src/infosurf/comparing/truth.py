@@ -7,7 +7,7 @@ import numpy as np
 
 from infosurf.blocks.store import Store
 from infosurf.errors import InputError
-from infosurf.execution.evaluation import evaluate, recheck
+from infosurf.execution.evaluation import evaluate_and_keep, recheck
 from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import Pool
 from infosurf.files.arrays import read_arrays, write_arrays
@@ -35,7 +35,7 @@ class Truth:
             )
         ledger = Ledger(original, results, pool)
         if (results.store / "blocks").exists():
-            recheck(original, *Store.open(results.store / "blocks"), ledger)
+            recheck(original, Store(results.store / "blocks"), ledger)
         self.best = ranking(self.surface["information"])[0]
         self._known: dict[tuple[float, ...], float] = {}
         self._learn(self.job.designs.points(), self.values)
@@ -49,7 +49,7 @@ class Truth:
         if new := [key for key in dict.fromkeys(_keys(points)) if key not in self._known]:
             wanted = dict(zip(_keys(points), points, strict=True))
             designs = [self.design(wanted[key]) for key in new]
-            values = evaluate(self.job, designs, ledger.pool, ledger, "exact values off the grid")
+            values = evaluate_and_keep(self.job, designs, ledger, "exact values off the grid")
             self._learn(np.array(new), values.information)
             off_grid = {key: value for key, value in self._known.items() if key not in on_grid}
             ledger.add(map(self.design, np.array(list(off_grid))))

@@ -79,7 +79,7 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callabl
 def _unpacked(data: bytes) -> Callable[[Any], Any]:
     try:
         return cloudpickle.loads(zlib.decompress(data))
-    except MemoryError:
+    except (MemoryError, InputError):
         raise
     except Exception as error:
         raise InputError(

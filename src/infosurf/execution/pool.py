@@ -33,16 +33,15 @@ class Pool:
         work: Callable[[Item], Result],
         items: Sequence[Item],
         seconds: float,
-        label: str | None = None,
-        done: int = 0,
+        label: str | Progress | None = None,
         *,
         memory: float = 0.0,
-        set_aside: list[int] | None = None,
+        set_aside: Callable[[int, str], None] | None = None,
     ) -> Iterator[tuple[int, Result]]:
         """Yield (place in `items`, result) as tasks finish. They start in the order of `items`.
 
         `seconds` is a guess at the CPU time in all, and `memory` at the bytes that a worker needs. A task
-        that proves too big for a worker stops the run, unless there is a list `set_aside` for its place.
+        that proves too big for a worker stops the run, unless `set_aside` takes its place and the reason.
         """
         if not items:
             return
@@ -52,7 +51,11 @@ class Pool:
         waiting, failures = list(range(len(items))), Failures(self.backend, len(items))
         flying: dict[Future[Result], int] = {}
         landed: SimpleQueue[Future[Result]] = SimpleQueue()
-        with Progress(label if self.progress else None, done + len(items), done) as progress:
+        with (
+            label
+            if isinstance(label, Progress)
+            else Progress(label if self.progress else None, len(items)) as progress
+        ):
             try:
                 while waiting or flying:
                     while waiting and len(flying) < (1 if inline else self.backend.room()):
@@ -69,16 +72,16 @@ class Pool:
                     place, error = flying.pop(future), future.exception()
                     if error is None:
                         failures.finished(place)
-                        progress.update(1, note)
                         yield place, future.result()
+                        progress.update(1, note)
                     elif not (reason := failures.too_big(place, items[place], error)):
                         heapq.heappush(waiting, place)
                     elif set_aside is None:
                         raise RunError(f"{reason} Finished work is kept.") from error
                     else:
-                        set_aside.append(place)
                         # The backend may have learnt that the site gives workers less time than was asked.
                         self.longest = min(self.longest, self.backend.longest)
+                        set_aside(place, reason)
             finally:
                 for future in flying:
                     future.cancel()

@@ -43,21 +43,32 @@ class Progress:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._bar:
             self._bar.stop()
+
+    def seconds_left(self) -> float | None:
+        """From the pace so far, as if all steps were equally long."""
+        if self.done == self._before:
+            return None
+        return (time.monotonic() - self._started) / (self.done - self._before) * (self.total - self.done)
 
     def update(self, finished: int, note: str = "") -> None:
         self.done += finished
         now = time.monotonic()
         if self.done == self._before and "queued" in note:
             self._started = now  # Time in the queue says nothing of the pace.
-        line = f"{self.label}: {self.done}/{self.total}"
-        if self._before < self.done < self.total:
-            pace = (now - self._started) / (self.done - self._before)
-            line += f", {duration(pace * (self.total - self.done))} left"
-        line += f"; {note}" if note else ""
+        is_due = now - self._printed > _LINE_SECONDS or (finished and self.done == self.total)
         if self._bar:
-            self._bar.update(self._task, completed=self.done, description=line)
-        elif self.label and (now - self._printed > _LINE_SECONDS or (finished and self.done == self.total)):
+            self._bar.update(self._task, completed=self.done, description=self._line(note))
+        elif self.label and is_due:
             self._printed = now
-            print(line, file=sys.stderr, flush=True)
+            print(self._line(note), file=sys.stderr, flush=True)
+
+    def _line(self, note: str) -> str:
+        line = f"{self.label}: {self.done}/{self.total}"
+        if self.done < self.total and (left := self.seconds_left()) is not None:
+            line += f", {duration(left)} left"
+        return f"{line}; {note}" if note else line

@@ -10,7 +10,7 @@ import numpy as np
 
 from infosurf.files.writing import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 Arrays = dict[str, np.ndarray]
 
 

@@ -1,7 +1,6 @@
 """A job: everything that decides a result, checked once and then left alone."""
 
 import copy
-import os
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -17,10 +16,11 @@ from infosurf.job.priors import prior_as_table, resolve_model_priors, resolve_pr
 from infosurf.job.settings.base import match_keys
 from infosurf.job.settings.data import DataSettings
 from infosurf.job.settings.information import InformationSettings
+from infosurf.job.settings.limits import LimitSettings
 from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
 from infosurf.job.trial import try_models
-from infosurf.job.user_code import is_reference
+from infosurf.job.user_code import is_reference, relative
 from infosurf.study.axes import Design, Floats, Grid, parse_axis
 from infosurf.study.criteria import Divergence, divergences
 from infosurf.study.prior import Prior
@@ -29,7 +29,7 @@ from infosurf.study.table import Table
 
 KEYS = (
     *("game", "pairs", "rounds", "models", "model_priors"),
-    *("design", "parameters", "information", "blocks", "named", "search", "data", "money"),
+    *("design", "parameters", "information", "blocks", "named", "search", "data", "money", "limits"),
 )
 
 
@@ -75,6 +75,8 @@ class Job:
             self.data = DataSettings.parse(keys.get("data"))
         with located("[money]"):
             self.money = MoneySettings.parse(keys["money"]) if "money" in keys else None
+        with located("[limits]"):
+            self.limits = LimitSettings.parse(keys.get("limits"))
         for index in sorted({0, len(self.designs) // 2, len(self.designs) - 1}):
             try_models(self.tables(self.design_at(index)))
 
@@ -188,10 +190,8 @@ class Job:
         `Job(folder=folder, **job.resolved(folder))` makes it again, unless it holds bare objects.
         """
         start = (folder or self.folder).resolve()
-        named = {
-            k: os.path.relpath(str(r), start) if is_reference(r) else r for k, r in self.references.items()
-        }
-        optional = {"search": self.search, "data": self.data, "money": self.money}
+        named = {k: relative(str(r), start) if is_reference(r) else r for k, r in self.references.items()}
+        optional = {"search": self.search, "data": self.data, "money": self.money, "limits": self.limits}
         return {
             "game": named["game"],
             **{name: int(size) for name, size in self.fixed.items()},

@@ -1,5 +1,7 @@
 """Loading what a job names as "file.py:object"."""
 
+import contextlib
+import os
 import runpy
 import sys
 import traceback
@@ -34,6 +36,14 @@ class UserCode:
 
 def is_reference(given: Any) -> bool:
     return isinstance(given, str) and ":" in given
+
+
+def relative(reference: str, start: Path) -> str:
+    """An absolute reference as a job in the folder `start` names it. On another drive it stays absolute."""
+    file, _, name = reference.rpartition(":")
+    with contextlib.suppress(ValueError):
+        file = os.path.relpath(file, start)
+    return f"{file.replace(os.sep, '/')}:{name}"
 
 
 def _run(path: Path) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """A job as the noisy function that a search maximises."""
 
+from typing import Any
+
 import numpy as np
 
 from infosurf.blocks.reduction import Values
@@ -36,6 +38,7 @@ class JobObjective:
 
     def __init__(self, job: Job, pool: Pool, ledger: Ledger | None = None) -> None:
         self.job, self.pool, self.ledger = job, pool, ledger
+        self.timings: dict[Any, Any] = {}
 
     def __call__(self, candidates: Ints, batch: int) -> tuple[Ints, Values]:
         if self.ledger is None:
@@ -59,7 +62,7 @@ class JobObjective:
     def measure(self, candidates: Ints, batch: int) -> Values:
         seed = np.random.SeedSequence([self.job.information.seed, batch]).generate_state(1, np.uint64)
         job = self.job.with_information(seed=int(seed[0]))
-        values = evaluate(job, self._designs(candidates), self.pool)
+        values = evaluate(job, self._designs(candidates), self.pool, self.timings)
         if len(infinite := candidates[np.isinf(values.information)]):
             raise InputError(
                 f"{job.source}: information is infinite at {describe(job.designs[infinite[0]])}, where the "

@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from infosurf.blocks.planner import plan_designs
+from infosurf.blocks.planner import Planner
 from infosurf.blocks.reduction import Values
+from infosurf.execution.completion import workers_of
 from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import open_pool
 from infosurf.execution.progress import Progress
@@ -92,9 +93,12 @@ def search(
         own = identity(job, folder) | {"search": steering, "seed": job.information.seed}
         folder.check(own, OUTPUTS)
         check_axis_names(job)
-        plan_designs(job, [job.design_at(len(job.designs) - 1)], 1)  # A hopeless exact job ends here.
         ledger = Ledger(job, folder, pool)
         objective = JobObjective(job, pool, ledger)
+        if job.information.method == "exact":  # A hopeless job ends here.
+            Planner(job, workers_of(pool), timings=objective.timings).of_designs(
+                [job.design_at(len(job.designs) - 1)]
+            )
         folder.claim(own, OUTPUTS, stop=settings.stop)
         with Progress("evaluations, at most" if progress else None, budget_of(job.designs, settings)) as bar:
 

@@ -1,17 +1,17 @@
-"""`grid`, `reduce` and `status`: the whole surface, through the store."""
+"""`grid` and `reduce`: the whole surface, through the store."""
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infosurf.blocks import planner
 from infosurf.blocks.plan import Plan
-from infosurf.blocks.reduction import reduce_blocks
+from infosurf.blocks.planner import Planner
+from infosurf.blocks.reduction import Values, reduce_blocks
 from infosurf.blocks.store import Store
 from infosurf.errors import InputError
-from infosurf.execution.evaluation import fill_store, recheck
+from infosurf.execution.completion import complete, workers_of
+from infosurf.execution.evaluation import recheck
 from infosurf.execution.ledger import Ledger
 from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
@@ -19,6 +19,7 @@ from infosurf.files.writing import check_writable, write_atomically
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import identity, recorded, stored_job
 from infosurf.surface.names import check_axis_names
+from infosurf.surface.status import status
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -48,14 +49,13 @@ def grid(
         check_axis_names(job)
         ledger, blocks, fresh = Ledger(job, folder, pool), folder.store / "blocks", None
         if blocks.exists():
-            recheck(job, *Store.open(blocks), ledger)
+            recheck(job, Store(blocks), ledger)
         else:
-            fresh = _affordable(planner.plan(job, pool.workers), job, folder.path)
+            fresh = _affordable(Planner(job, workers_of(pool)).of_grid(), job, folder.path)
         folder.claim(identity(job, folder), OUTPUTS, **recorded(job, folder))
-        store, plan = Store.open(blocks, fresh)
-        ledger.add(plan.designs())
-        fill_store(job, store, plan, pool, "blocks")
-        return _publish(job, store, plan, ledger)
+        store = Store(blocks, fresh)
+        ledger.add(store.plan.designs())
+        return _publish(job, complete(job, store, pool, "blocks", is_fresh=fresh is not None), ledger)
 
 
 def reduce(
@@ -72,13 +72,17 @@ def reduce(
 
     `job` is needed only if its games or models are no longer where the run found them.
     """
-    state, results = status(folder), ResultsFolder(folder, "grid")
-    if state.missing or not state.blocks:
-        raise InputError(f"{folder}: is unfinished: {state} Run `infosurf grid` again to finish it.")
+    results = ResultsFolder(folder, "grid")
+    results.record()
+    if not (results.store / "blocks").exists():
+        raise _unfinished(folder)
+    store = Store(results.store / "blocks")
+    plan, standing = store.plan, store.plan.standing(store.finished())
+    if len(standing.missing):
+        raise _unfinished(folder)
     original = stored_job(results, job)
     changes = {"criterion": criterion, "reference": reference, "unit": unit}
     wanted = original.with_information(model_priors, **{k: v for k, v in changes.items() if v is not None})
-    store, plan = Store.open(results.store / "blocks")
     if wanted.divergences != original.divergences and not plan.keeps:
         raise InputError(
             f"{folder}: holds sums for its own criterion and model priors, not likelihoods, which only small "
@@ -88,46 +92,16 @@ def reduce(
         assert pool is not None
         check_writable(results.path)
         ledger = Ledger(original, results, pool)
-        recheck(original, store, plan, ledger)
+        recheck(original, store, ledger)
+        values, further = reduce_blocks(wanted, plan, standing.finished, store.read)
+        if len(further):
+            raise _unfinished(folder)
         ledger.add(plan.designs())
-        return _publish(wanted, store, plan, ledger)
+        return _publish(wanted, values, ledger)
 
 
-@dataclass(frozen=True)
-class Status:
-    """`missing` lists the unfinished blocks, `damaged` among them. Times are core-seconds."""
-
-    blocks: int
-    missing: list[int]
-    damaged: list[int]
-    designs: int
-    unfinished_designs: int
-    seconds_left: float
-
-    def __str__(self) -> str:
-        if not self.blocks:
-            return "no block has been planned yet."
-        text = f"{self.blocks - len(self.missing):,} of {self.blocks:,} blocks are finished."
-        if self.missing:
-            listed = ", ".join(map(str, self.missing[:8])) + (", ..." if len(self.missing) > 8 else "")
-            text += (
-                f" Missing: {listed}; they affect {self.unfinished_designs:,} of {self.designs:,} designs."
-            )
-        return text + (f" {len(self.damaged)} of them are on disk but damaged." if self.damaged else "")
-
-
-def status(folder: Where) -> Status:
-    """How far the run in a folder has come. Every finished block is checked."""
-    results = ResultsFolder(folder, "grid")
-    results.record()
-    if not (results.store / "blocks").exists():
-        return Status(0, [], [], 0, 0, 0.0)
-    store, plan = Store.open(results.store / "blocks")
-    missing = store.missing(plan)
-    damaged = [index for index in missing if store.path(index).exists()]
-    unfinished = sum(len(plan.members(batch)) for batch in {plan.batch_of(index) for index in missing})
-    left = plan.forecast.seconds * len(missing) / len(plan)
-    return Status(len(plan), missing, damaged, len(plan.points), unfinished, left)
+def _unfinished(folder: Where) -> InputError:
+    return InputError(f"{folder}: is unfinished: {status(folder)} Run `infosurf grid` again to finish it.")
 
 
 def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
@@ -142,7 +116,7 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
     return plan
 
 
-def _publish(job: Job, store: Store, plan: Plan, ledger: Ledger) -> Any:
+def _publish(job: Job, values: Values, ledger: Ledger) -> Any:
     """The values are saved first, and again with whatever each later step adds."""
     # Workers import this module's neighbours but never need these, which take a second to load.
     from infosurf.reporting.figures import png
@@ -151,7 +125,6 @@ def _publish(job: Job, store: Store, plan: Plan, ledger: Ledger) -> Any:
     from infosurf.surface.payout import add_payouts
     from infosurf.surface.picture import plot_surface
 
-    values = reduce_blocks(job, plan, store.read)
     surface = dataset.labelled(job, job.designs, values.information, values.standard_error)
     surface.attrs["core_seconds"] = values.seconds.sum()
     out = ledger.folder.path

@@ -6,7 +6,7 @@ from typing import Any
 import xarray as xr
 
 from infosurf.errors import InputError
-from infosurf.execution.evaluation import evaluate
+from infosurf.execution.evaluation import evaluate_and_keep
 from infosurf.execution.ledger import Ledger
 from infosurf.information.edges import examine
 from infosurf.job.job import Job
@@ -35,7 +35,7 @@ def _knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> dict[str, Any]
         if failure:
             raise InputError(failure)
         return None
-    values = evaluate(job, near, ledger.pool, ledger, "nudged designs").information.tolist()
+    values = evaluate_and_keep(job, near, ledger, "nudged designs").information.tolist()
     others = (
         at for at in order[1:MAX_EXAMINED] if not examine(job.tables, job.design_at(at), briefly=True).on_edge
     )

@@ -32,6 +32,13 @@ class TooLarge(InputError):
             f'the exact method is hopeless here: {reason}. Set method = "monte_carlo" in [information].'
         )
 
+    @classmethod
+    def over_limit(cls, reason: str, key: str) -> "TooLarge":
+        return cls(
+            f'this is too much for the exact method: {reason}. Set method = "monte_carlo" in [information]; '
+            f"or, for a cluster, raise `{key}` in [limits]."
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Automaton:

@@ -13,12 +13,11 @@ from infosurf.information.exact.likelihoods import Finisher, Prepared
 from infosurf.information.kernels.vectors import LANES
 from infosurf.study.table import Table
 
-MAX_SECONDS = 24 * 3600
 _RICH_ROWS = 16
 _LONE_SHORTFALL = 8
 _NODES, _WORDS = 1000, 5e7
 
-# Seconds for one of each, on one AVX2 core; docs/benchmarks.md compares the predictions with runs.
+# Seconds for one of each, on one AVX2 core. A plan scales them by the time that a sample of its work takes.
 _CLASS = 0.4e-9
 _LOGARITHM = 0.75e-9
 _TERM = 1.8e-9
@@ -31,38 +30,44 @@ _DESIGN = 6e-3
 
 @dataclass(frozen=True)
 class Cost:
-    """Core-seconds: `counting` once for all designs of a layout, `setup` for each design in each block."""
+    """Core-seconds: `counting` once for all designs of a layout, `integrals` and `streaming` for each design,
+    `setup` for each design in each block, and `overhead` for each block."""
 
     classes: float
     paths: float
     counting: float
-    setup: float
     integrals: float
+    streaming: float
+    setup: float
     bytes_a_design: float
+    overhead: float = 0
 
-    def summing(self, logarithms: int) -> float:
-        """Core-seconds for one design, beside the counting and setup."""
-        return self.integrals + self.classes * (_CLASS + _LOGARITHM * logarithms)
+    def divided(self, designs: int) -> float:
+        """The work on a batch of designs that its pieces divide. The stream takes whole vectors of them."""
+        return self.counting + designs * self.integrals + math.ceil(designs / LANES) * LANES * self.streaming
 
-    def seconds(self, designs: int, pieces: int, logarithms: int) -> float:
-        """Core-seconds for a batch of designs, cut into pieces."""
-        idle = -designs % LANES * (self.summing(logarithms) - self.integrals)
-        return self.counting + designs * (self.summing(logarithms) + pieces * self.setup) + idle
+    def scaled(self, factor: float) -> "Cost":
+        work = {name: factor * getattr(self, name) for name in ("counting", "integrals", "streaming")}
+        return replace(self, **work)
 
 
-def estimate(tables: Sequence[Table]) -> Cost:
-    """Raises `TooLarge` as soon as the design is seen to be hopeless."""
+def estimate(tables: Sequence[Table], logarithms: int = 1, most_seconds: float = math.inf) -> Cost:
+    """For a criterion with so many logarithms a class. It gives up early if clearly past `most_seconds`."""
     prepared = Prepared.of(tables, {})
     counter, layout = Counter(prepared.layout), prepared.layout
     # One node a round finds only some of the classes, but spares a hopeless design the fuller probe.
-    for lone in (True, False) if layout.outcomes ** layout.partners.shape[1] > 2000 else (False,):
-        cost = _probe(tables, prepared, counter, lone)
-        if (seconds := cost.summing(1) * (_LONE_SHORTFALL if lone else 1)) > MAX_SECONDS:
-            raise TooLarge.because(f"each design would take over {seconds / 3600:,.0f} core-hours")
-    return cost
+    if layout.outcomes ** layout.partners.shape[1] > 2000:
+        cost = _probe(tables, prepared, counter, True, most_seconds)
+        if (cost.integrals + cost.streaming) * _LONE_SHORTFALL > most_seconds:
+            reason = f"each design would take over {most_seconds / 3600:,g} core-hours"
+            raise TooLarge.over_limit(reason, "design_core_hours")
+    cost = _probe(tables, prepared, counter, False, most_seconds)
+    return replace(cost, streaming=cost.classes * (_CLASS + _LOGARITHM * logarithms))
 
 
-def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: bool) -> Cost:
+def _probe(
+    tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: bool, most_seconds: float
+) -> Cost:
     rng, frontier = np.random.default_rng(0), counter.start
     paths, keys = 1.0, 0.0
     while not counter.is_last(frontier):
@@ -72,8 +77,10 @@ def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: 
         thin = 1 if lone else max(1, len(frontier.ways) / len(frontier) * done / sample.starts[done])
         keys += 5 * paths * thin / done * len(reached.ways)
         frontier, paths = reached, paths * thin * len(reached) / done
-        if paths * _CLASS > MAX_SECONDS:
-            raise TooLarge.because(f"each design has over {paths:.0e} classes of datasets")
+        if paths * _CLASS > most_seconds:
+            raise TooLarge.over_limit(
+                f"each design has over {paths:.0e} classes of datasets", "design_core_hours"
+            )
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
     terms, columns = chunk.terms(), np.arange(len(chunk.last[0]))
     multiplicity, _ = Finisher(chunk, [columns]).finish(
@@ -100,6 +107,7 @@ def _probe(tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: 
         counting=keys * _KEY + paths * terms.mean() * _TERM,
         setup=_DESIGN + points * _ROW_POINT + states * _MEMORY + min(integrals / 8, 0.04),
         integrals=integrals,
+        streaming=classes * (_CLASS + _LOGARITHM),
         bytes_a_design=2 * sum(model.points.rows.nbytes for model in prepared.models),
     )
 

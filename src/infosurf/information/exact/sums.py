@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ class Likelihoods:
     multiplicity: Floats
     nature: Floats
     models: Floats
+
+
+class Totals(NamedTuple):
+    """Each term's sum, of shape (designs, terms), and how many datasets and classes each design had."""
+
+    sums: Floats
+    datasets: Floats
+    classes: Floats
 
 
 def _by_layout(designs: Sequence[Prepared]) -> Iterator[list[int]]:
@@ -44,11 +53,9 @@ def likelihoods(designs: Sequence[Prepared], piece: Piece = WHOLE) -> list[Likel
     return [found[at] for at in range(len(designs))]
 
 
-def totals(
-    designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piece = WHOLE
-) -> tuple[Floats, Floats]:
-    """Each term's sum on a piece of the classes, shape (designs, terms), and the datasets it covered."""
-    sums, covered = np.zeros((len(designs), len(terms))), np.zeros(len(designs))
+def totals(designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piece = WHOLE) -> Totals:
+    """The criterion's sums on a piece of the classes."""
+    sums, (covered, classes) = np.zeros((len(designs), len(terms))), np.zeros((2, len(designs)))
     for alike in _by_layout(designs):
         batch = [designs[at] for at in alike]
         scorer = Scorer(batch, terms)
@@ -56,6 +63,7 @@ def totals(
         for slab in slabs([batch[at] for at in scorer.order], piece, scorer.slots):
             parts.append(scorer.score(slab))
             counts.append(slab.multiplicity.sum())
+            classes[alike] += len(slab.multiplicity)
         sums[np.array(alike)[scorer.order]] = np.stack(parts, axis=-1).sum(axis=-1)
         covered[alike] = math.fsum(counts)
-    return sums, covered
+    return Totals(sums, covered, classes)

@@ -88,7 +88,7 @@ def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimat
     A term's error is that of its mean, but at least what four more events would add, each of the most
     extreme kind known, or of 1 nat. The samples alone cannot show an event that they never met.
     """
-    if np.isinf(whole.high).any():
+    if np.isinf(whole.sums).any():
         return Estimate(math.inf, math.nan, samples)
     means = whole.sums / samples
     variances = np.maximum(whole.squares - whole.sums * means, 0) / (samples - 1)
@@ -104,10 +104,10 @@ def tally(
     """Simulate and score the samples numbered `share`, which lie within a `stage` of the sampling."""
     by_term = []
     for term in terms:
-        parts = []
+        parts = [Tally(*np.array([[0], [0], [np.inf], [-np.inf], [0]]))]  # That of no samples.
         for first, datasets in numbered_sessions(tables[term.model], sampling.seed, stage, share):
             parts.append(_tally_batch(tables, terms, term, sampling, first, datasets))
-            if np.isinf(parts[-1].high).any():
+            if np.isinf(parts[-1].sums).any():
                 break
         by_term.append(Tally.joined(parts))
     return Tally(*np.hstack(by_term))

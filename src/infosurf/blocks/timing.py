@@ -1,0 +1,114 @@
+"""What designs of one size will cost on this machine, from the time that a sample of their work takes."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from numba.core import event
+
+from infosurf.blocks.compute import sampling_of
+from infosurf.information.exact import sums
+from infosurf.information.exact.cost import Cost
+from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.pieces import Piece
+from infosurf.information.sampled.estimators import estimate, tally
+from infosurf.information.sampled.histogram import histogram
+from infosurf.information.sampled.simulation import batches
+from infosurf.job.job import Job
+from infosurf.study.axes import Design
+
+Result = TypeVar("Result")
+_MOMENT = 0.03
+_TELLING = 0.25
+"""A piece of the classes that takes this much longer than an empty one shows the cost of a class."""
+_LONGEST_TRIAL = 2.0
+_LEAST_GROWTH = 0.6
+
+
+class SampledCost(NamedTuple):
+    """Core-seconds at a design: `setup` in each block, and `first_stage` for the job's `samples`.
+
+    `samples` is the number that its target error is expected to take.
+    """
+
+    setup: float
+    first_stage: float
+    samples: float
+
+
+def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+    """The CPU time of some work. If it had to load kernels or modules, it is done again."""
+    for _ in range(2):
+        with event.install_recorder("numba:compiler_lock") as compiling:
+            modules, started = len(sys.modules), time.thread_time()
+            result = work()
+            seconds = time.thread_time() - started
+        if not compiling.buffer and len(sys.modules) == modules:
+            break
+    return max(seconds, 1e-6), result
+
+
+def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, keeps: bool) -> Cost:
+    """`guess`, scaled to the time that ever larger pieces of a batch of neighbouring designs take."""
+    setups, batch = zip(*(timed(partial(_prepared, job, design)) for design in designs), strict=True)
+    expected = guess.divided(len(batch))
+
+    def run(piece: Piece) -> float:
+        if keeps:
+            return len(sums.likelihoods(batch, piece)[0].nature)
+        return sums.totals(batch, job.divergences, piece).classes[0]
+
+    def trial(count: float) -> tuple[float, float]:
+        return timed(partial(run, Piece(int(0.39 * count), max(1, int(count)))))
+
+    count = min(guess.paths, expected / 1e-3) if expected > _TELLING else 1
+    least, fewest = seconds, classes = trial(count)
+    while count >= 2 and (seconds < least + _TELLING or classes <= fewest):
+        count /= min(max(1.5 * _TELLING / max(seconds - least, 1e-3), 2), 8)
+        seconds, classes = trial(count)
+    if count >= 2:
+        seconds = (seconds - least) / (classes - fewest) * guess.classes
+    else:
+        least = 0
+    return replace(guess.scaled(seconds / expected), setup=sum(setups) / len(setups), overhead=least)
+
+
+def _prepared(job: Job, design: Design) -> Prepared:
+    return Prepared.of(job.tables(design), {})
+
+
+def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:
+    """From trials of ever more samples, until one takes the share `patience` of the design's forecast.
+
+    Within a batch, samples share the rows of probabilities that they need, so time grows as a power of
+    their number: at most 1, and below that the more a model remembers.
+    """
+    settings, sampling = job.information, sampling_of(job)
+    stage, full = range(settings.samples), next(batches(design, settings.samples))
+
+    def run(count: int) -> float:
+        """The standard error, if there is one."""
+        tables, terms = job.tables(design), job.divergences
+        if settings.method == "histogram":
+            return histogram(tables, terms, count, 0).standard_error
+        return estimate(terms, tally(tables, terms, sampling, stage, stage[full - count : full]), count)[1]
+
+    count = min(full, max(2, 2000 // int(design["pairs"] * design["rounds"])))
+    before, (seconds, error) = (0, 0.0), timed(partial(run, count))
+    forecast = seconds * settings.samples / count
+    while count < full:
+        enough = seconds > min(max(_MOMENT, patience * forecast), _LONGEST_TRIAL)
+        if before[0] and enough and (count >= 100 or not settings.target_error):
+            break
+        before, count = (count, seconds), min(full, 4 * count)
+        seconds, error = timed(partial(run, count))
+        growth = math.log(seconds / before[1]) / math.log(count / before[0])
+        forecast = seconds * (full / count) ** min(max(growth, _LEAST_GROWTH), 1) * settings.samples / full
+    a_sample = max(seconds - before[1], 0) / (count - before[0])
+    setup = min(max(seconds - a_sample * count, 0), forecast / 2)
+    needed = count * (error / sampling.target_error) ** 2 if error > 0 else 0
+    return SampledCost(setup, forecast - setup, max(settings.samples, min(needed, sampling.most)))
