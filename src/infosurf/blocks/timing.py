@@ -25,8 +25,8 @@ Result = TypeVar("Result")
 _MOMENT = 0.03
 _TELLING = 0.25
 """A piece of the classes that takes this much longer than an empty one shows the cost of a class."""
-_LONGEST_TRIAL = 2.0
-_LEAST_GROWTH = 0.6
+_LONGEST_TRIAL = 4.0
+_LEAST_GROWTH = 0.5
 
 
 class SampledCost(NamedTuple):
