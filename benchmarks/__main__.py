@@ -18,6 +18,7 @@ SECTIONS = (
     "reach",
     "commands",
     "scheduling",
+    "crowd",
     "sampling",
     "searching",
     "fitting",

@@ -15,3 +15,6 @@ jobqueue:
     job-script-prologue: null    # such as ["module load python/3.11"]
     job-directives-skip: null    # such as ["--mem"]
     job-extra-directives: null   # such as ["--qos=preempt"]
+    python: null              # a path, or a command such as "apptainer exec lab.sif python"; default: the driver's
+    log-directory: null       # default: store/workers in the results folder
+    scheduler-options: null   # such as {port: 8786}, if a firewall opens only some ports

@@ -1,4 +1,4 @@
-"""A site's settings and the system's limits, read without starting any worker."""
+"""A site's settings and the system's limits."""
 
 import math
 import os
@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 import yaml
+from watching import wait_until
 
 from infosurf.errors import InputError
 from infosurf.execution import controller, limits, local, mpi
@@ -138,6 +139,8 @@ def test_many_cores_and_little_memory(monkeypatch, capsys):
         assert "running 2 of 16 workers" in capsys.readouterr().err
         backend.executor(stack, 100, 1000, 2 * GB)
         assert backend.room() == 1
+        backend.executor(stack, 100, 1000, 0.8 * GB)
+        wait_until(lambda: backend.room() == 3)
 
 
 @pytest.mark.parametrize(("backend", "workers"), [("local", 100), ("slurm", 1000)])

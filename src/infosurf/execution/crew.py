@@ -23,6 +23,7 @@ from infosurf.execution.backend import KilledWorker
 _SETTLE_SECONDS = 1.0
 """Workers often go together. A loss is reported this late, so that its task misses the others' end."""
 _AT_ONCE_SECONDS = 1.0
+_FETCH_SECONDS = 300.0
 _functions: WeakKeyDictionary[Worker, Callable[..., Any]] = WeakKeyDictionary()
 
 
@@ -90,7 +91,7 @@ class Crew(Executor, SchedulerPlugin):
         self._idle.pop(worker, None)
         member.retired = stimulus_id.startswith("worker-close-gracefully")
         if member.running:
-            # Dask's loop may not have begun the task yet, and then it could not answer a cancellation.
+            # `_run` must have begun before it is cancelled, or it could not report the loss.
             self._loop.call_soon(member.running.cancel)
 
     def _hand_out(self) -> None:
@@ -129,7 +130,14 @@ class Crew(Executor, SchedulerPlugin):
             await ended.wait()
             if remote.status == "finished" and remote.type is type(None):
                 return None  # Fetching it would cost the driver as much again, and a connection.
-            return await self._client.gather(remote, asynchronous=True)
+            async with asyncio.timeout(_FETCH_SECONDS):  # Dask would try for ever.
+                return await self._client.gather(remote, asynchronous=True)
+        except TimeoutError as error:
+            if remote.status == "error":  # It is the task's own.
+                raise
+            raise ConnectionError(
+                f"the driver cannot fetch results from {member.address}. Check `interface` in the site file"
+            ) from error
         finally:
             remote.release()
 

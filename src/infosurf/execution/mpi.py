@@ -68,6 +68,7 @@ def _aborting_if_interrupted(world: Any) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         world.Abort(130)
+        os._exit(130)  # MPICH can return from Abort before its launcher has ended this rank.
 
 
 def _longest() -> float:

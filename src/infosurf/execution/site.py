@@ -108,7 +108,11 @@ class Site:
         return self._script(shlex.quote(scheduler), shlex.quote(name), arguments)
 
     def _script(self, scheduler: str, name: str | None, arguments: list[str]) -> str:
-        exports = {_variable(setting): shlex.quote(repr(value)) for setting, value in SETTINGS.items()}
+        exports = {
+            _variable(setting): shlex.quote(repr(value))
+            for setting, value in SETTINGS.items()
+            if not setting.startswith("distributed.scheduler.")
+        }
         exports |= ONE_THREAD
         with dask.config.set({"jobqueue.slurm": self.slurm}):
             try:
