@@ -19,6 +19,8 @@ SECTIONS = (
     "commands",
     "scheduling",
     "crowd",
+    "efficiency",
+    "kills",
     "sampling",
     "searching",
     "fitting",

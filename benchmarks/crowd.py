@@ -15,17 +15,17 @@ import infosurf
 from benchmarks.harness import THREE, call, table
 from benchmarks.light import light_cluster
 from infosurf.blocks.compute import compute
-from infosurf.blocks.store import Store
+from infosurf.blocks.store import Store, write_block
 from infosurf.execution.pool import open_pool
 
 WORKERS, LIMIT = 1000, 1024
 BLOCKS_EACH, BLOCK_SECONDS, IDLE_SECONDS = 4, 20, 30
 
 
-def sleep_and_write(job, store, arrays, block):
+def sleep_and_write(job, folder, arrays, block):
     """In place of computing, sleep. The job travels with it, as with a real block."""
     time.sleep(BLOCK_SECONDS)
-    store.write(block.index, arrays)
+    write_block(folder, block, arrays)
 
 
 def drive(folder, hard):
@@ -39,8 +39,9 @@ def drive(folder, hard):
             }
             cuts = {"A": BLOCKS_EACH, "pi": pool.workers}
             job = infosurf.Job(pairs=1, rounds=1, models=THREE, design=design, blocks=cuts)
-            store, plan = Store.open(folder / "blocks", infosurf.plan(job))
-            work = partial(sleep_and_write, job, store, compute(job, plan[0]))
+            store = Store(folder / "blocks", infosurf.plan(job))
+            plan = store.plan
+            work = partial(sleep_and_write, job, store.folder, compute(job, plan[0]))
             blocks = [plan[index] for index in range(len(plan))]
 
             started = time.perf_counter()
@@ -61,7 +62,7 @@ def drive(folder, hard):
         "workers connected": connected,
         "open files": files,
         "time until all had connected (s)": connecting,
-        "blocks in the store": f"{len(plan) - len(store.missing(plan)):,} of {len(plan):,}",
+        "blocks in the store": f"{len(store.finished()):,} of {len(plan):,}",
         "share of the workers' time spent in blocks": f"{BLOCKS_EACH * BLOCK_SECONDS / wall:.0%}",
         "driver's CPU a block, heartbeats included (ms)": 1e3 * cpu / len(plan),
         "driver's CPU with idle workers": f"{idle:.0%} of a core",

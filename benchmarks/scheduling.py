@@ -6,7 +6,7 @@ import time
 import psutil
 
 import infosurf
-from benchmarks.harness import PAPER_GRID, THREE, call, command, job_file, table
+from benchmarks.harness import ROOT, THREE, call, command, table
 from infosurf.blocks.store import Store
 from infosurf.execution.completion import complete
 from infosurf.execution.pool import open_pool
@@ -39,12 +39,7 @@ def drive(folder, blocks):
 
 
 def run(folder, baseline):
-    job = job_file(
-        folder,
-        "rows",
-        design=PAPER_GRID | {"A": [4.3, 4.5, 4.7, 4.9, 5.1, 5.3, 5.5, 5.7]},
-        blocks={"A": 4, "datasets": 6},
-    )
+    job = ROOT / "jobs" / "paper.toml"
     rows = []
     for workers in (1, 2):
         cost = command("grid", job, "--out", folder / f"rows{workers}", "--workers", workers)
@@ -59,7 +54,7 @@ def run(folder, baseline):
             ]
         )
     header = [
-        "workers, on 160 ten-player designs",
+        "workers, on the paper's grid",
         "wall (s)",
         "speed-up",
         "CPU in blocks (s)",
