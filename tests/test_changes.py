@@ -64,7 +64,7 @@ def test_grid_and_reduce_notice_what_no_digest_of_code_sees(tmp_path, source):
     path, out = piloted(tmp_path, source), tmp_path / "out"
     first = infosurf.grid(path, out)
     before = files(out)
-    set_pilot(tmp_path, 0.925)
+    set_pilot(tmp_path, 0.9)
     for command in (lambda: infosurf.grid(path, out), lambda: infosurf.reduce(out)):
         with pytest.raises(InputError, match="model mine has changed"):
             command()

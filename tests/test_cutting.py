@@ -149,6 +149,8 @@ def test_a_seed_gives_the_same_numbers_on_any_cut(pieces, batch, target):
             infosurf.grid(job.replace(blocks={"datasets": n}), f"{folder}/{n}") for n in (1, pieces)
         )
         assert infosurf.reduce(f"{folder}/{pieces}").equals(cut)
+        in_bits = infosurf.reduce(f"{folder}/{pieces}", unit="bits")["information"]
+        assert in_bits.values * np.log(2) == pytest.approx(cut["information"].values)
     assert np.abs((whole - cut).to_array()).max() < 1e-12
 
 

@@ -58,6 +58,13 @@ def test_several_participants_who_were_never_matched(tmp_path, waiting):
     assert read_sessions(copying(), [edited(tmp_path, source, more)]) == read_sessions(copying(), [source])
 
 
+def test_a_choice_coded_as_none_is_a_choice(tmp_path):
+    source = LABS / "otree_regrouped.csv"
+    job = copying().replace(data={"fields": MOVES, "values": dict.fromkeys(MOVES, {"none": "c"})})
+    path = edited(tmp_path, source, lambda table: table.replace({"c": "none"}))
+    assert evidence(job, path) == evidence(copying(), source)
+
+
 def test_demo_sessions_alone_are_fitted_with_a_word(tmp_path):
     path = edited(tmp_path, LABS / "otree_demo.csv", lambda table: table[table["session.code"] == "s0"])
     assert "Every session is a demo" in str(infosurf.fit(copying(), path))

@@ -42,13 +42,13 @@ def adapt(job: Where, out: Where | None = None, *, progress: bool = False) -> di
             bar.update(1)
     tables = {"runs": pd.DataFrame(runs), "trials": pd.concat(trials, ignore_index=True)}
     tables["strategies"] = _summary(tables["runs"])
+    truth_in_words = describe(loaded.true_parameters)
+    tables["strategies"].attrs["truth"] = f"{loaded.true_model} ({truth_in_words or 'no parameters'})"
     if folder:
         first = tables["runs"].query("strategy == @loaded.strategies[0]").sort_values("cost")
         typical = simulate_run(loaded, loaded.strategies[0], int(first["run"].iloc[len(first) // 2]))[0]
         pictures = {"beliefs": figures.beliefs(loaded, typical), "gains": figures.gains(tables["trials"])}
-        publish(
-            folder.path, "adapt.html", tables, pictures, job=loaded, truth=describe(loaded.true_parameters)
-        )
+        publish(folder.path, "adapt.html", tables, pictures, job=loaded, truth=truth_in_words)
     return tables
 
 

@@ -58,10 +58,10 @@ def _groups(columns: Columns) -> list[list[Row]]:
     groups: dict[tuple[str, int, str], list[Row]] = defaultdict(list)
     for row in columns.sheet.rows:
         groups[row.required(_SESSION), row.count(ROUND), row.required(_GROUP)].append(row)
-    choices = [columns.of[key] for key in columns.dictionary.actions]
+    dictionary = columns.dictionary
 
     def chose(row: Row) -> bool:
-        return not all(map(row.is_blank, choices))
+        return any(dictionary.has_move(row, key, columns.of[key]) for key in dictionary.actions)
 
     def who(row: Row) -> tuple[str, str]:
         return row.label(_SESSION), row.label(_PLAYER)

@@ -109,6 +109,10 @@ class Dictionary:
             )
         return code
 
+    def has_move(self, row: Row, key: str, column: str) -> bool:
+        """Whether a cell holds anything. An action may be called "none", which elsewhere means a blank."""
+        return row.label(column) in self._codes[key] or not row.is_blank(column)
+
     def possible(self, row: Row, world: int | None, first: int | None, second: int | None) -> tuple[int, ...]:
         if found := self._possible(world, first, second):
             return found

@@ -1,6 +1,7 @@
 """Loading what a job names as "file.py:object"."""
 
 import contextlib
+import importlib
 import os
 import runpy
 import sys
@@ -55,6 +56,9 @@ def _run(path: Path) -> dict[str, Any]:
         raise InputError("there is no such file. Paths are relative to the job file.")
     known = set(sys.modules)
     sys.path.insert(0, str(path.parent))
+    importlib.invalidate_caches()
+    # Cached bytecode would hide an edit of a neighbour that keeps its length, made within a second.
+    dont_write, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         return runpy.run_path(str(path), run_name="infosurf_user_code")
     except InputError:
@@ -63,6 +67,7 @@ def _run(path: Path) -> dict[str, Any]:
         lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         raise ModelError(f"{f'line {lines[-1]} ' if lines else ''}raised {error!r}. Correct it.") from error
     finally:
+        sys.dont_write_bytecode = dont_write
         sys.path.remove(str(path.parent))
         for name in set(sys.modules) - known:
             home = path.parent / name.partition(".")[0]

@@ -18,6 +18,7 @@ from infosurf.files.results import ResultsFolder, Where
 from infosurf.files.writing import check_writable, write_atomically
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import identity, recorded, stored_job
+from infosurf.study.criteria import NATS_PER
 from infosurf.surface.names import check_axis_names
 from infosurf.surface.status import status
 
@@ -83,6 +84,9 @@ def reduce(
     original = stored_job(results, job)
     changes = {"criterion": criterion, "reference": reference, "unit": unit}
     wanted = original.with_information(model_priors, **{k: v for k, v in changes.items() if v is not None})
+    if target := original.information.target_error:  # It stays the same amount in another unit.
+        target *= NATS_PER[original.information.unit] / NATS_PER[wanted.information.unit]
+        wanted = wanted.with_information(target_error=target)
     if wanted.divergences != original.divergences and not plan.keeps:
         raise InputError(
             f"{folder}: holds sums for its own criterion and model priors, not likelihoods, which only small "
