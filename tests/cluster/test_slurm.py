@@ -15,6 +15,7 @@ from studies import job_file, run, small_job, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
+from infosurf.execution.failures import DEATHS
 from infosurf.execution.pool import open_pool
 
 
@@ -210,6 +211,7 @@ def test_an_awkward_site_and_ctrl_c(slurm, stand_in, monkeypatch, request):
         output = driver.communicate(timeout=60)[0]
     assert driver.returncode == 130 and "Traceback" not in output, output
     assert not slurm_says("squeue", "--all", "-h", "--states=PD,R")
+    wait_until(lambda: not slurm_says("squeue", "--all", "-h"), 20)
     assert (slurm / "calls").read_text().split() == ["--test-only", "--parsable"]
     assert len(list((slurm / "100%j logs").glob("*.log"))) == 2
 
@@ -220,3 +222,36 @@ def test_a_task_that_outlasts_a_worker_is_set_aside(slurm):
         aside = []
         finished = dict(pool.run(time.sleep, [600, 0.1], 1, set_aside=aside))
     assert aside == [0] and finished == {1: None}
+    wait_until(lambda: not workers(), 20)
+
+
+def test_a_cancelled_driver_takes_its_workers_along_and_is_no_success(slurm):
+    set_site(slurm, workers=3, memory="5GB")  # The third worker stays in the queue.
+    watched = Watched(slurm, "time.sleep(60)")
+    job = submit("grid.sh", watched, "--mem=1G")
+    wait_until(watched.entries)
+    slurm_says("scancel", job)
+    wait_until(lambda: not slurm_says("squeue", "-h"), 30)
+    assert "ExitCode=143:0" in slurm_says("scontrol", "show", "job", job)
+
+
+@pytest.mark.slow
+def test_a_block_is_not_blamed_for_cancelled_workers(slurm):
+    set_site(slurm, workers=1)
+    watched = Watched(slurm, "os.path.exists('../../../calm') or time.sleep(100)")
+    with watched.started("--backend", "slurm") as driver:
+        for begun in range(1, DEATHS + 2):
+            wait_until(lambda begun=begun: len(watched.entries()) == begun)
+            slurm_says("scancel", *workers())
+        (slurm / "calm").touch()
+        assert driver.wait(120) == 0
+    watched.assert_right(interrupted=DEATHS + 1)
+
+
+@pytest.mark.slow
+def test_workers_that_connect_and_always_die(slurm):
+    watched = Watched(slurm, "os._exit(9)")
+    code, output = watched.finish("--backend", "slurm")
+    assert code == 1 and "Raise `memory`" in output, output
+    assert len(list((watched.out / "store" / "workers").glob("*.log"))) <= 2 * DEATHS + 2
+    wait_until(lambda: not workers(), 20)

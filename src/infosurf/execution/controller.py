@@ -49,6 +49,8 @@ class Controller:
     """Jobs are known by id: "12", or "12_3" in an array. `name` finds those whose id was lost."""
 
     def __init__(self, site: Site, name: str, folder: Path) -> None:
+        self.has_listed = False
+        """Until `squeue` has shown one of these jobs, its silence about another says nothing."""
         self._name, self._folder = name, folder
         self._logs = site.logs or folder
         self._environment = {key: value for key, value in os.environ.items() if site.lets_through(key)}
@@ -152,7 +154,9 @@ class Controller:
         answer = self._run("squeue", *options, *_on(",".join(self._clusters)), *which)
         if answer.returncode and "Invalid job id" not in answer.stderr:  # That is, it ended long ago.
             return None
-        return {job: Listed(state, reason.strip()) for job, state, reason in _ROW.findall(answer.stdout)}
+        rows = _ROW.findall(answer.stdout)
+        self.has_listed |= bool(rows)
+        return {job: Listed(state, reason.strip()) for job, state, reason in rows}
 
     def _tell(self, line: str) -> None:
         if self._undertaker and self._undertaker.stdin:
