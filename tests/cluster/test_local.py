@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 from studies import ROOT, run, small_job, streamed
-from watching import Watched, listening
+from watching import Watched, listening, wait_until
 
 import infosurf
 
@@ -24,6 +24,19 @@ def test_workers_listen_on_loopback_and_a_killed_one_is_replaced(tmp_path):
         assert process.wait(120) == 0
     assert len(addresses) >= 3 and {address.ip for address in addresses} == {"127.0.0.1"}
     watched.assert_right(kept, interrupted=1)
+
+
+def test_a_worker_that_is_killed_as_it_starts_is_replaced(tmp_path):
+    watched = Watched(tmp_path, "pass")
+    with watched.started("--workers", 1) as process:
+
+        def workers():
+            return [c for c in psutil.Process(process.pid).children() if "spawn_main" in str(c.cmdline())]
+
+        wait_until(workers)
+        workers()[0].kill()
+        assert process.wait(120) == 0, process.stdout.read()
+    watched.assert_right()
 
 
 def test_ctrl_c_then_another_number_of_workers(tmp_path):

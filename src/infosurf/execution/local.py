@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from infosurf.errors import RunError
 from infosurf.execution.backend import Backend, InlineExecutor, say
@@ -21,7 +21,6 @@ WORTH_STARTING = 8.0
 _IDLE_BYTES = 250 << 20
 _FILES_A_WORKER = 16
 _RESTART_SECONDS = 300
-_LEAVE_CTRL_C_TO_THE_DRIVER = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 class Local(Backend):
@@ -34,7 +33,6 @@ class Local(Backend):
         self.workers = workers or available_cores()
         self._wanted = workers is not None
         self._offered = self._last_seen = 0.0
-        self._started = 0
         self._crew: Crew | None = None
 
     def enter(self, stack: ExitStack) -> None:
@@ -49,9 +47,7 @@ class Local(Backend):
         self._fit(max(memory, _IDLE_BYTES))
         if not self._crew:
             self._crew = self._start(stack)
-        elif self._at_once > self._started:
-            self._cluster.scale(self._at_once)
-        self._started = max(self._started, self._at_once)
+        self._processes.raise_to(self._at_once)
         self._last_seen = time.monotonic()
         return self._crew
 
@@ -61,10 +57,10 @@ class Local(Backend):
     def watch(self, tasks: int) -> str:
         if not self._crew or self._crew.size:
             self._last_seen = time.monotonic()
-        elif tasks and time.monotonic() - self._last_seen > _RESTART_SECONDS:
+        elif tasks and (self._processes.error or time.monotonic() - self._last_seen > _RESTART_SECONDS):
             raise RunError(
-                "all workers have died, and none could be started again. Check the machine's free memory, "
-                "and run again; finished work is kept."
+                f"no worker could be started ({self._processes.error or 'none has connected'}). Check the "
+                "machine's free memory, and run again; finished work is kept."
             )
         return ""
 
@@ -81,13 +77,13 @@ class Local(Backend):
         from distributed import Security
 
         from infosurf.execution.crew import Crew
+        from infosurf.execution.processes import Processes
         from infosurf.execution.scheduler import LOOPBACK, start_scheduler
 
         stack.enter_context(_spawning_safely())
-        workers: dict[str, Any] = {"n_workers": self._at_once, "threads_per_worker": 1, "memory_limit": 0}
-        workers["preload"] = [_LEAVE_CTRL_C_TO_THE_DRIVER]
-        client = start_scheduler(stack, Security.temporary(), LOOPBACK, processes=True, **workers)
-        self._cluster = client.cluster
+        client = start_scheduler(stack, Security.temporary(), LOOPBACK)
+        self._processes = Processes(client)
+        stack.callback(self._processes.close)
         return Crew(client)
 
 

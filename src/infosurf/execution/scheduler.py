@@ -48,7 +48,6 @@ def start_scheduler(
     host: str,
     dashboard: str | None = None,
     options: dict[str, Any] | None = None,
-    **workers: Any,
 ) -> Client:
     """A client of a new scheduler on `host`, made with these further `options`.
 
@@ -62,11 +61,10 @@ def start_scheduler(
         protocol="tls://",
         security=security,
         dashboard_address=dashboard or f"{LOOPBACK}:0",
-        worker_dashboard_address=f"{LOOPBACK}:0",
         scheduler_kwargs={"dashboard": bool(dashboard), **(options or {})},
         silence_logs=logging.CRITICAL,
         scheduler_sync_interval=3600,
-        **({"n_workers": 0} | workers),
+        n_workers=0,
     )
     stack.enter_context(cluster)
     if not dashboard:
