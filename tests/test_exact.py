@@ -51,6 +51,7 @@ def test_lumping_equals_enumeration_on_random_games(job, direct_cost):
         mock.patch.object(likelihoods, "SLAB_TERMS", 200),
         mock.patch.object(likelihoods, "INTEGRAL_BYTES", 20_000),
         mock.patch.object(counting, "FRONTIER_WORDS", 600 if direct_cost else 10**6),
+        mock.patch.object(counting, "LAST_CLASSES", 10**6 if direct_cost else 6),
     ):
         assert_equals_enumeration(job)
 

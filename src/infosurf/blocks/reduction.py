@@ -46,12 +46,15 @@ def _exact(job: Job, plan: Plan, parts: Ints, read: Reader) -> Floats:
     for part, indices in zip(parts.tolist(), plan.blocks_of(parts).tolist(), strict=True):
         members = plan.members(part)
         likelihood = np.zeros(())  # The parameter pieces add up before any logarithm is taken.
+        weights = set()
         for index in indices:
             arrays = read(index)
+            weights.add(arrays["weight"].tobytes() if len(indices) > 1 else b"")
             _check(plan, members, (layouts[members] < 0) | (layouts[members] == arrays["layout"]))
             layouts[members] = arrays["layout"]
             seconds[members] += arrays["seconds"][0] / len(members)
             likelihood = likelihood + arrays.get("likelihood", 0.0)
+        _check(plan, members, np.array([len(weights) == 1]))
         covered[members] += arrays["datasets"]
         if plan.keeps:
             ends = arrays["classes"].cumsum()[:-1]

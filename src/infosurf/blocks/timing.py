@@ -24,8 +24,10 @@ from infosurf.study.axes import Design
 Result = TypeVar("Result")
 _MOMENT = 0.03
 _TELLING = 0.25
-"""A piece of the classes that takes this much longer than an empty one shows the cost of a class."""
+"""A piece of the classes must take this long to show what a class costs."""
 _LONGEST_TRIAL = 4.0
+_WORTH_CARE = 2000
+"""Work of so many seconds is worth a trial of one."""
 _LEAST_GROWTH = 0.5
 
 
@@ -38,6 +40,23 @@ class SampledCost(NamedTuple):
     setup: float
     first_stage: float
     samples: float
+
+
+class _Trial(NamedTuple):
+    """What a piece of the classes took."""
+
+    seconds: float
+    classes: float
+
+    @property
+    def each(self) -> float:
+        return self.seconds / max(self.classes, 1)
+
+    def settles(self, before: "_Trial", classes: float) -> bool:
+        """Whether it shows what all `classes` cost. In small pieces a class seems dearer than it is."""
+        wanted = min(max(_TELLING, self.each * classes / _WORTH_CARE), _LONGEST_TRIAL / 2)
+        is_steady = self.classes > 1.5 * before.classes and before.each < 1.6 * self.each
+        return self.seconds > (wanted if is_steady else _LONGEST_TRIAL)
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
@@ -62,18 +81,27 @@ def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, keeps: bool) ->
             return len(sums.likelihoods(batch, piece)[0].nature)
         return sums.totals(batch, job.divergences, piece).classes[0]
 
-    def trial(count: float) -> tuple[float, float]:
-        return timed(partial(run, Piece(int(0.39 * count), max(1, int(count)))))
+    def trial(count: float, place: float = 0.39) -> _Trial:
+        return _Trial(*timed(partial(run, Piece(int(place * count), max(1, int(count))))))
 
     count = min(guess.paths, expected / 1e-3) if expected > _TELLING else 1
-    least, fewest = seconds, classes = trial(count)
-    while count >= 2 and (seconds < least + _TELLING or classes <= fewest):
-        count /= min(max(1.5 * _TELLING / max(seconds - least, 1e-3), 2), 8)
-        seconds, classes = trial(count)
-    if count >= 2:
-        seconds = (seconds - least) / (classes - fewest) * guess.classes
+    before, now = _Trial(0, 0), trial(count)
+    least = now.seconds
+    while count >= 2 and not now.settles(before, guess.classes):
+        count /= min(max(_TELLING / now.seconds, 2.5), 8)
+        before, now = now, trial(count)
+    if count < 2:
+        seconds, least = now.seconds, 0
+    elif now.each * guess.classes > _WORTH_CARE * _LONGEST_TRIAL / 2:  # Classes differ along the way.
+        seconds = (
+            _Trial(
+                *map(sum, zip(now, trial(count, 0.14), trial(count, 0.64), trial(count, 0.89), strict=True))
+            ).each
+            * guess.classes
+        )
     else:
-        least = 0
+        margin = (now.seconds - before.seconds) / max(now.classes - before.classes, 1)
+        seconds = min(max(margin, now.each / 2), now.each) * guess.classes
     return replace(guess.scaled(seconds / expected), setup=sum(setups) / len(setups), overhead=least)
 
 

@@ -24,6 +24,8 @@ from infosurf.study.table import factorize
 
 FRONTIER_WORDS = 8_000_000
 ROOM_WORDS = 36_000_000
+LAST_CLASSES = 1_500_000
+"""A chunk spells out at most about so many classes of the last round, at some 400 bytes each."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,15 +138,18 @@ class Round:
             raise TooLarge.because(f"one round of {self.pairs} pairs can go in too many different ways")
         return played
 
-    def classes(self, keys: Ints) -> tuple[list[Ints], Ints]:
-        """Each family's lists of rows for the distinct classes, and each key's class."""
-        packed, class_of = distinct(keys[:, : self.row_counts.words])
+    def counts(self, keys: Ints) -> tuple[Ints, Ints]:
+        """The distinct classes, still packed, and each key's."""
+        return distinct(keys[:, : self.row_counts.words])
+
+    def classes(self, packed: Ints, class_of: Ints) -> tuple[list[Ints], Ints]:
+        """`counts` as each family's lists of rows, in a fixed order, and each key's class in that order."""
         lists = [[] for _ in self.sizes]  # type: list[list[Ints]]
         for part in np.array_split(packed, 1 + len(packed) * int(self.sizes.sum()) // 2_000_000):
             for own, counts in zip(
                 lists, np.hsplit(self.row_counts.unpack(part), self.sizes.cumsum()), strict=False
             ):
-                own.append(as_lists(counts, 2 * self.pairs))
+                own.append(as_lists(counts, 2 * self.pairs).astype(np.min_scalar_type(self.sizes.max())))
         joint, class_of = in_order(np.hstack([np.vstack(own) for own in lists]), class_of)
         return np.hsplit(joint, len(self.sizes)), class_of
 
@@ -173,6 +178,7 @@ class Counter:
         if rounds * pairs * np.log10(layout.outcomes) > 200:
             raise TooLarge.because("there are over 1e200 datasets")
         self.rounds = [Round(layout, t) for t in range(rounds)]
+        self._ending_words = 3 * FRONTIER_WORDS
         nobody, seats = np.zeros(1, np.int64), np.zeros((1, 2, pairs), np.int64)
         self.start = Frontier([], np.zeros((1, 0), np.int64), np.arange(2), nobody, seats, np.ones(1))
 
@@ -224,7 +230,7 @@ class Counter:
         round_ = self.rounds[len(frontier.classes)]
         nodes = frontier.starts, frontier.seating, frontier.seats, frontier.ways
         ends, keys, ways = round_.play(*nodes, FRONTIER_WORDS)
-        classes, class_of = round_.classes(keys)
+        classes, class_of = round_.classes(*round_.counts(keys))
         seats, seating = round_.seatings(keys)
         parent = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
         code, node_of = np.unique(
@@ -246,14 +252,27 @@ class Counter:
 
     def finish(self, frontier: Frontier) -> Chunk:
         """The last round for the first paths, as many as have endings that fit in memory."""
+        while True:
+            whole, served, (starts, keys, ways) = self._endings(frontier)
+            packed, class_of = self.rounds[-1].counts(keys)
+            if len(packed) <= LAST_CLASSES or served == 1:
+                break
+            # Rich memories lump few endings together, so their chunks must be smaller.
+            self._ending_words = int(
+                min(self._ending_words, keys.size + len(keys)) * 0.7 * LAST_CLASSES / len(packed)
+            )
+        last, columns = self.rounds[-1].classes(packed, class_of)
+        return Chunk(whole, (starts, columns.astype(np.uint32), ways.copy()), last).lines(0, served)
+
+    def _endings(self, frontier: Frontier) -> tuple[Frontier, int, tuple[Ints, Ints, Floats]]:
+        """The frontier with its seatings renumbered, how many paths they serve, and each seating's keys."""
         # Numbering seatings by first use lets the endings that fit serve the first paths.
         used, seating = distinct(frontier.seating[:, None])
-        seats, each = frontier.seats[used[:, 0]], np.arange(len(used) + 1)
-        starts, keys, ways = self.rounds[-1].play(each, each, seats, np.ones(len(used)), 3 * FRONTIER_WORDS)
-        unserved = np.append(np.flatnonzero(seating >= len(starts) - 1), len(seating))[0]
-        served = int(np.searchsorted(frontier.starts, unserved, side="right")) - 1
-        if not served:
-            raise TooLarge.because("the last round can go in too many different ways")
-        last, columns = self.rounds[-1].classes(keys)
-        whole = replace(frontier, seating=seating, seats=seats)
-        return Chunk(whole, (starts, columns.astype(np.uint32), ways.copy()), last).lines(0, served)
+        seats, each, last = frontier.seats[used[:, 0]], np.arange(len(used) + 1), self.rounds[-1]
+        endings = last.play(each, each, seats, np.ones(len(used)), self._ending_words)
+        unserved = np.append(np.flatnonzero(seating >= len(endings[0]) - 1), len(seating))[0]
+        if served := int(np.searchsorted(frontier.starts, unserved, side="right")) - 1:
+            return replace(frontier, seating=seating, seats=seats), served, endings
+        # The first path alone has too many seatings. So it stands as one, with their endings added up.
+        endings = last.play(frontier.starts[:2].copy(), frontier.seating, frontier.seats, frontier.ways, 0)
+        return replace(frontier, starts=np.arange(2), seating=np.arange(1), ways=np.ones(1)), 1, endings
