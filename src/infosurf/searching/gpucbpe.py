@@ -14,6 +14,8 @@ from infosurf.searching.trace import Objective, Trace
 from infosurf.study.axes import Floats, Grid
 from infosurf.study.game import Ints
 
+_PROMISING = 0.6
+
 
 @dataclass(frozen=True, eq=False)
 class Found:
@@ -35,8 +37,10 @@ def budget_of(candidates: Grid, settings: SearchSettings) -> int:
 
 def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, seed: int) -> Found:
     """The recommendation is always the candidate with the highest fitted mean, not the luckiest draw."""
-    points, budget, stop = candidates.points(), budget_of(candidates, settings), stopping_rule(settings)
-    wanted = sobol_start(candidates, min(budget, settings.initial or 4 * varying_axes(candidates)), seed)
+    points, budget = candidates.points(), budget_of(candidates, settings)
+    usual_start = 4 * varying_axes(candidates)
+    stop = stopping_rule(settings, too_few=usual_start)
+    wanted = sobol_start(candidates, min(budget, settings.initial or usual_start), seed)
     settled = np.zeros(len(points), bool)  # Exact values gain nothing from a second look.
     parts: list[Trace] = []
     while True:
@@ -46,9 +50,14 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
         seen = Trace.joined([*parts, Trace.of_batch(len(parts), points[chosen], values, points[0])])
         surrogate = Surrogate(candidates, seen.points, seen.information, seen.standard_error)
         mean, deviation = surrogate.predict(points)
-        reason = settings.stop if stop(mean, deviation) else "budget" * (len(seen) >= budget)
-        reason = reason or "exhausted" * bool(settled.all())
-        if not reason:
+        reason = ""
+        if stop(mean, deviation, len(seen)):
+            reason = settings.stop
+        elif len(seen) >= budget:
+            reason = "budget"
+        elif settled.all():
+            reason = "exhausted"
+        else:
             size = min(settings.batch, budget - len(seen))
             wanted = next_batch(surrogate, points, mean, math.sqrt(settings.beta) * deviation, ~settled, size)
         best, thinking = points[mean.argmax()], time.thread_time() - started
@@ -60,9 +69,16 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
 def next_batch(
     surrogate: Surrogate, points: Floats, mean: Floats, margin: Floats, open_: np.ndarray, size: int
 ) -> Ints:
-    """The highest upper bound, then the most uncertain of the candidates that could still be best."""
-    chosen = [int(np.where(open_, mean + margin, -np.inf).argmax())]
-    relevant = np.flatnonzero(open_ & (mean + margin >= (mean - margin).max()))
+    """The highest upper bound, then the most uncertain of the candidates that could still be best.
+
+    Of those, only the promising ones are explored: their upper bound exceeds the best mean by at least 60%
+    as much as the highest does. If they are too few to fill the batch, the next highest join them.
+    """
+    upper = np.where(open_, mean + margin, -np.inf)
+    chosen = [int(upper.argmax())]
+    promising = mean.max() + _PROMISING * (upper.max() - mean.max())
+    fills_batch = np.sort(upper)[-size:][0]
+    relevant = np.flatnonzero(upper >= max((mean - margin).max(), min(promising, fills_batch)))
     while len(chosen) < size and len(relevant := relevant[relevant != chosen[-1]]):
         chosen.append(int(relevant[surrogate.predict(points[relevant], points[chosen])[1].argmax()]))
     return np.array(chosen)

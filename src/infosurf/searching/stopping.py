@@ -7,23 +7,36 @@ import numpy as np
 from infosurf.job.settings.search import SearchSettings
 from infosurf.study.axes import Floats
 
-Rule = Callable[[Floats, Floats], bool]
-"""Receives the candidates' mean and deviation."""
+Rule = Callable[[Floats, Floats, int], bool]
+"""Receives the candidates' mean and deviation, and the number of evaluations so far."""
 
 
-def stopping_rule(settings: SearchSettings) -> Rule:
+def stopping_rule(settings: SearchSettings, too_few: int) -> Rule:
+    """Up to `too_few` evaluations cannot show how rough a surface is, so they give no confidence."""
     if settings.stop == "paper":
         return _in_a_row(4, _ranks_settled())
     if settings.stop == "budget":
-        return lambda mean, deviation: False
+        return lambda mean, deviation, count: False
 
-    def confident(mean: Floats, deviation: Floats) -> bool:
-        best = mean.max()
-        return bool(
-            (mean + np.sqrt(settings.beta) * deviation).max() - best <= settings.tolerance * abs(best)
-        )
+    def confident(mean: Floats, deviation: Floats, count: int) -> bool:
+        regret = plausible_regret(mean, deviation, settings.beta)
+        return count > too_few and bool(regret <= settings.tolerance * abs(mean.max()))
 
-    return _in_a_row(2, confident)
+    return confident
+
+
+def plausible_regret(mean: Floats, deviation: Floats, beta: float) -> float:
+    """The most by which a candidate may beat the leader b: max of μ − μ_b + √β · √(σ² + σ_b²).
+
+    The leader's own deviation counts, since it may lead by luck. It must also be known to within √β σ_b.
+
+    >>> plausible_regret(np.array([10.0, 9.0]), np.array([3.0, 4.0]), beta=4)
+    9.0
+    """
+    leader = mean.argmax()
+    gap_deviation = np.hypot(deviation, deviation[leader])
+    gap_deviation[leader] = deviation[leader]
+    return float((mean - mean[leader] + np.sqrt(beta) * gap_deviation).max())
 
 
 def rank_agreement(new: Floats, old: Floats) -> float:
@@ -41,7 +54,7 @@ def rank_agreement(new: Floats, old: Floats) -> float:
 def _ranks_settled() -> Rule:
     earlier: list[Floats] = []
 
-    def settled(mean: Floats, deviation: Floats) -> bool:
+    def settled(mean: Floats, deviation: Floats, count: int) -> bool:
         alike = bool(earlier) and rank_agreement(mean, earlier[0]) > 0.999
         earlier[:] = [mean]
         return alike
@@ -52,9 +65,9 @@ def _ranks_settled() -> Rule:
 def _in_a_row(times: int, rule: Rule) -> Rule:
     streak = 0
 
-    def holds(mean: Floats, deviation: Floats) -> bool:
+    def holds(mean: Floats, deviation: Floats, count: int) -> bool:
         nonlocal streak
-        streak = streak + 1 if rule(mean, deviation) else 0
+        streak = streak + 1 if rule(mean, deviation, count) else 0
         return streak >= times
 
     return holds

@@ -1,52 +1,63 @@
 """A Gaussian process over designs."""
 
-import warnings
+import math
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern, WhiteKernel
+from scipy.linalg import cholesky, solve_triangular
 
+from infosurf.searching.covariance import fit_covariance
 from infosurf.study.axes import Floats, Grid
 
-_JITTER = 1e-8
-_AT_ONCE = 20_000
+_AT_ONCE = 1_000_000
+"""Covariances held at a time, between evaluated designs and those predicted."""
+_ROUGH = 0.03
+"""The roughness, as a share of the largest value, at which the allowance for jumps equals it."""
 
 
 class Surrogate:
     """The latent surface, given noisy values at `points`. Inputs are scaled to the box of `candidates`.
 
     Known standard errors are the noise. Where they are NaN, a noise level is learnt from the values.
+
+    Information jumps where players change their minds, so the best design of a rough surface lies further
+    from its neighbours than a Gaussian process expects. The deviation of each design not yet evaluated
+    therefore includes an allowance of ρ · min(√(ρ / (0.03 max|value|)), 2), where ρ is the fitted
+    roughness between neighbouring candidates. On a smooth surface it is next to nothing.
     """
 
     def __init__(self, candidates: Grid, points: Floats, values: Floats, errors: Floats) -> None:
         low, high = np.array([(axis.min(), axis.max()) for axis in candidates.axes.values()]).T
         self._varies, self._low, self._span = high > low, low, np.where(high > low, high - low, 1)
-        self._centre, self._scale = values.mean(), values.std() or 1.0
+        known = np.nan_to_num(errors)
+        largest = max(np.abs(values).max(), known.max()) or 1.0  # Squares of tiny values would underflow.
+        spread = max((values / largest).std(), (known / largest).mean()) or 1.0
+        self._centre, self._scale = values.mean(), largest * spread
         self._inputs, self._targets = self._unit(points), (values - self._centre) / self._scale
-        self._noise = (np.nan_to_num(errors) / self._scale) ** 2 + _JITTER
-        # Information surfaces have ridges and steps, which a smoother kernel would iron out.
-        kernel = ConstantKernel(1.0, (0.1, 10)) * Matern(
-            np.full(self._inputs.shape[1], 0.4), (0.1, 1.0), nu=1.5
-        )
-        if learns_noise := bool(np.isnan(errors).any()):
-            kernel += WhiteKernel(0.05, (1e-6, 2))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # Resting at a bound is fine.
-            fitted = GaussianProcessRegressor(kernel, alpha=self._noise).fit(self._inputs, self._targets)
-        self._kernel: Kernel = fitted.kernel_
-        if learns_noise:  # Left in the kernel, the noise would count towards every predicted deviation.
-            self._kernel, self._noise = fitted.kernel_.k1, self._noise + fitted.kernel_.k2.noise_level
+        self._covariance = fit_covariance(self._inputs, self._targets, errors / self._scale)
+        self._noise = self._covariance.noise_variances(errors / self._scale)
+        roughness = self._covariance.roughness(1 / (np.array(candidates.shape)[self._varies] - 1))
+        self._allowance = roughness * min(math.sqrt(roughness * spread / _ROUGH), 2)
 
     def predict(self, points: Floats, pending: Floats | None = None) -> tuple[Floats, Floats]:
-        """The latent mean and deviation. With points `pending`, only the deviation has a meaning."""
+        """The latent mean and deviation. With points `pending`, only the deviation has a meaning.
+
+        With LLᵀ the covariance of the n values y, and v = L⁻¹k(inputs, x), the mean at x is v·L⁻¹y and the
+        variance is k(x, x) − v·v. Each of the points costs O(n²).
+        """
+        covariance = self._covariance
         inputs = self._inputs if pending is None else np.vstack([self._inputs, self._unit(pending)])
-        extra = (0, len(inputs) - len(self._inputs))
-        noise = np.pad(self._noise, extra, constant_values=np.median(self._noise))
-        process = GaussianProcessRegressor(self._kernel, alpha=noise, optimizer=None)
-        process.fit(inputs, np.pad(self._targets, extra))
-        parts = np.array_split(self._unit(points), 1 + len(points) // _AT_ONCE)
-        mean, deviation = np.hstack([process.predict(part, return_std=True) for part in parts])
+        extra = len(inputs) - len(self._inputs)
+        noise = np.append(self._noise, np.full(extra, np.median(self._noise)))
+        factor = cholesky(covariance.at(covariance.squares(inputs, inputs)) + np.diag(noise), lower=True)
+        whitened = solve_triangular(factor, np.append(self._targets, np.zeros(extra)), lower=True)
+        means, variances = [], []
+        for part in np.array_split(self._unit(points), 1 + len(points) * len(inputs) // _AT_ONCE):
+            squares = covariance.squares(part, inputs)
+            shared = solve_triangular(factor, covariance.at(squares).T, lower=True, check_finite=False)
+            variance = np.maximum(covariance.variance - np.square(shared).sum(axis=0), 0)
+            means.append(whitened @ shared)
+            variances.append(np.where(squares.min(axis=1) > 0, variance + self._allowance**2, variance))
+        mean, deviation = np.concatenate(means), np.sqrt(np.concatenate(variances))
         return self._centre + self._scale * mean, self._scale * deviation
 
     def _unit(self, points: Floats) -> Floats:
