@@ -23,7 +23,7 @@ Correlation = Callable[[Floats], tuple[Floats, Floats]]
 
 _LEVEL = 2.0
 _JITTER = 1e-8
-_SMOOTH_HANDICAP = 7.0
+_SMOOTH_HANDICAP = 6.0
 """The log odds against a smooth surface. A few values often look smooth by chance."""
 
 
@@ -63,6 +63,13 @@ class Covariance:
         covariance = _LEVEL + self.amplitude**2 * self.correlation(squares)[0]
         covariance[squares == 0] = self.variance
         return covariance
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        return self.at(self.squares(left, right))
+
+    def factor(self, inputs: Floats, noise_variances: Floats) -> Floats:
+        """The lower Cholesky factor of the covariance of noisy values at `inputs`."""
+        return cholesky(self.between(inputs, inputs) + np.diag(noise_variances), lower=True)
 
     def noise_variances(self, errors: Floats) -> Floats:
         return np.where(np.isnan(errors), self.noise, errors) ** 2 + _JITTER

@@ -39,7 +39,7 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
     """The recommendation is always the candidate with the highest fitted mean, not the luckiest draw."""
     points, budget = candidates.points(), budget_of(candidates, settings)
     usual_start = 4 * varying_axes(candidates)
-    stop = stopping_rule(settings, too_few=usual_start)
+    stop = stopping_rule(settings, points, too_few=usual_start)
     wanted = sobol_start(candidates, min(budget, settings.initial or usual_start), seed)
     settled = np.zeros(len(points), bool)  # Exact values gain nothing from a second look.
     parts: list[Trace] = []
@@ -51,7 +51,7 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
         surrogate = Surrogate(candidates, seen.points, seen.information, seen.standard_error)
         mean, deviation = surrogate.predict(points)
         reason = ""
-        if stop(mean, deviation, len(seen)):
+        if stop(surrogate, mean, deviation):
             reason = settings.stop
         elif len(seen) >= budget:
             reason = "budget"

@@ -5,38 +5,41 @@ from collections.abc import Callable
 import numpy as np
 
 from infosurf.job.settings.search import SearchSettings
+from infosurf.searching.surrogate import Surrogate
 from infosurf.study.axes import Floats
 
-Rule = Callable[[Floats, Floats, int], bool]
-"""Receives the candidates' mean and deviation, and the number of evaluations so far."""
+Rule = Callable[[Surrogate, Floats, Floats], bool]
+"""Receives the fit, and its mean and deviation at the candidates."""
 
 
-def stopping_rule(settings: SearchSettings, too_few: int) -> Rule:
-    """Up to `too_few` evaluations cannot show how rough a surface is, so they give no confidence."""
+def stopping_rule(settings: SearchSettings, points: Floats, too_few: int) -> Rule:
+    """`points` are the candidates. Up to `too_few` evaluations cannot show how rough a surface is."""
     if settings.stop == "paper":
         return _in_a_row(4, _ranks_settled())
     if settings.stop == "budget":
-        return lambda mean, deviation, count: False
+        return lambda surrogate, mean, deviation: False
 
-    def confident(mean: Floats, deviation: Floats, count: int) -> bool:
-        regret = plausible_regret(mean, deviation, settings.beta)
-        return count > too_few and bool(regret <= settings.tolerance * abs(mean.max()))
+    def confident(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
+        leader, width = mean.argmax(), np.sqrt(settings.beta)
+        limit = mean[leader] + settings.tolerance * abs(mean[leader])
+        if len(surrogate) <= too_few or (mean + width * deviation).max() > limit:
+            return False
+        # The leader may lead by luck, so the uncertainty of each gap to it must leave no room either.
+        gaps = _gap_deviation(deviation, deviation[leader], surrogate.shared_error(points, points[leader]))
+        return bool((mean + width * gaps).max() <= limit)
 
     return confident
 
 
-def plausible_regret(mean: Floats, deviation: Floats, beta: float) -> float:
-    """The most by which a candidate may beat the leader b: max of μ − μ_b + √β · √(σ² + σ_b²).
+def _gap_deviation(deviation: Floats, leaders: float, shared: Floats) -> Floats:
+    """The deviation of f − f_b, where `shared` is Cov(f, f_b)/σ_b²: √(σ² + σ_b² − 2 shared σ_b²).
 
-    The leader's own deviation counts, since it may lead by luck. It must also be known to within √β σ_b.
-
-    >>> plausible_regret(np.array([10.0, 9.0]), np.array([3.0, 4.0]), beta=4)
-    9.0
+    >>> _gap_deviation(np.array([3.0, 4.0]), 4.0, np.array([0.0, 1.0])).tolist()
+    [5.0, 0.0]
     """
-    leader = mean.argmax()
-    gap_deviation = np.hypot(deviation, deviation[leader])
-    gap_deviation[leader] = deviation[leader]
-    return float((mean - mean[leader] + np.sqrt(beta) * gap_deviation).max())
+    unit = deviation.max() or 1.0  # Squares of tiny deviations would underflow.
+    variance = np.square(deviation / unit) + (1 - 2 * shared) * (leaders / unit) ** 2
+    return unit * np.sqrt(np.maximum(variance, 0))
 
 
 def rank_agreement(new: Floats, old: Floats) -> float:
@@ -54,7 +57,7 @@ def rank_agreement(new: Floats, old: Floats) -> float:
 def _ranks_settled() -> Rule:
     earlier: list[Floats] = []
 
-    def settled(mean: Floats, deviation: Floats, count: int) -> bool:
+    def settled(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
         alike = bool(earlier) and rank_agreement(mean, earlier[0]) > 0.999
         earlier[:] = [mean]
         return alike
@@ -65,9 +68,9 @@ def _ranks_settled() -> Rule:
 def _in_a_row(times: int, rule: Rule) -> Rule:
     streak = 0
 
-    def holds(mean: Floats, deviation: Floats, count: int) -> bool:
+    def holds(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
         nonlocal streak
-        streak = streak + 1 if rule(mean, deviation, count) else 0
+        streak = streak + 1 if rule(surrogate, mean, deviation) else 0
         return streak >= times
 
     return holds

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_solve, solve_triangular
 
 from infosurf.searching.covariance import fit_covariance
 from infosurf.study.axes import Floats, Grid
@@ -38,6 +38,9 @@ class Surrogate:
         roughness = self._covariance.roughness(1 / (np.array(candidates.shape)[self._varies] - 1))
         self._allowance = roughness * min(math.sqrt(roughness * spread / _ROUGH), 2)
 
+    def __len__(self) -> int:
+        return len(self._inputs)
+
     def predict(self, points: Floats, pending: Floats | None = None) -> tuple[Floats, Floats]:
         """The latent mean and deviation. With points `pending`, only the deviation has a meaning.
 
@@ -48,10 +51,10 @@ class Surrogate:
         inputs = self._inputs if pending is None else np.vstack([self._inputs, self._unit(pending)])
         extra = len(inputs) - len(self._inputs)
         noise = np.append(self._noise, np.full(extra, np.median(self._noise)))
-        factor = cholesky(covariance.at(covariance.squares(inputs, inputs)) + np.diag(noise), lower=True)
+        factor = covariance.factor(inputs, noise)
         whitened = solve_triangular(factor, np.append(self._targets, np.zeros(extra)), lower=True)
         means, variances = [], []
-        for part in np.array_split(self._unit(points), 1 + len(points) * len(inputs) // _AT_ONCE):
+        for part in self._parts(points):
             squares = covariance.squares(part, inputs)
             shared = solve_triangular(factor, covariance.at(squares).T, lower=True, check_finite=False)
             variance = np.maximum(covariance.variance - np.square(shared).sum(axis=0), 0)
@@ -59,6 +62,23 @@ class Surrogate:
             variances.append(np.where(squares.min(axis=1) > 0, variance + self._allowance**2, variance))
         mean, deviation = np.concatenate(means), np.sqrt(np.concatenate(variances))
         return self._centre + self._scale * mean, self._scale * deviation
+
+    def shared_error(self, points: Floats, other: Floats) -> Floats:
+        """Given the values, the covariance of each point with the point `other`, over the latter's variance.
+
+        It says how much of the error in the mean at `other` each point shares.
+        """
+        covariance, target = self._covariance, self._unit(other[None])
+        factor = covariance.factor(self._inputs, self._noise)
+        weights = cho_solve((factor, True), covariance.between(self._inputs, target))
+
+        def given_values(part: Floats) -> Floats:
+            return (covariance.between(part, target) - covariance.between(part, self._inputs) @ weights)[:, 0]
+
+        return np.concatenate([given_values(part) for part in self._parts(points)]) / given_values(target)
+
+    def _parts(self, points: Floats) -> list[Floats]:
+        return np.array_split(self._unit(points), 1 + len(points) * len(self) // _AT_ONCE)
 
     def _unit(self, points: Floats) -> Floats:
         return ((points - self._low) / self._span)[:, self._varies]
