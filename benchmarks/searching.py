@@ -1,4 +1,4 @@
-"""The search's regret on three exact surfaces, and beside two Bayesian optimisers."""
+"""The search's regret on smooth and rough exact surfaces, and beside two Bayesian optimisers."""
 
 import json
 import time
@@ -14,7 +14,7 @@ from infosurf.searching.gpucbpe import gp_ucb_pe
 from infosurf.study.axes import Grid
 
 PEER_SEEDS, PEER_BUDGET = 12, 24
-UNTUNED = {
+BESIDE_PEERS = {
     "1 pair, the paper's grid": {
         "pairs": 1,
         "design": {"A": {"from": 2, "to": 6, "points": 20}, "pi": {"from": 0.2, "to": 0.8, "points": 20}},
@@ -28,6 +28,25 @@ UNTUNED = {
 }
 
 
+def stop_go(a_points, pi_points, a=(2, 6), pi=(0.2, 0.8), **keys):
+    design = {
+        "A": {"from": a[0], "to": a[1], "points": a_points},
+        "pi": {"from": pi[0], "to": pi[1], "points": pi_points},
+    }
+    return {"pairs": 1, "design": design} | keys
+
+
+ROUGH = {
+    "1 pair, 9 × 7": stop_go(9, 7),
+    "1 pair, 12 × 12": stop_go(12, 12),
+    "2 pairs, 9 × 7": stop_go(9, 7, pairs=2),
+    "1 pair, 8 × 6, held out": stop_go(8, 6, a=(2.5, 6), pi=(0.3, 0.8)),
+    "1 pair, 11 × 9, held out": stop_go(11, 9, a=(2, 7), pi=(0.1, 0.9)),
+    "1 pair, 4 rounds, 9 × 7, held out": stop_go(9, 7, rounds=4),
+    "3 pairs, 9 × 7, held out": stop_go(9, 7, pairs=3),
+}
+
+
 def surfaces(folder):
     """Each surface's name, grid, exact values and Monte Carlo error at its best design."""
     paper = infosurf.load_job(ROOT / "jobs" / "paper.toml")
@@ -37,7 +56,7 @@ def surfaces(folder):
             pd.read_csv(ROOT / "docs" / "results" / "paper_surface.csv")["information"].to_numpy(),
         )
     }
-    for number, (name, keys) in enumerate(UNTUNED.items()):
+    for number, (name, keys) in enumerate((BESIDE_PEERS | ROUGH).items()):
         job = infosurf.Job(**{"rounds": 3, "models": THREE} | keys)
         exact[name] = job, infosurf.grid(job, folder / f"surface{number}")["information"].values.ravel()
     for number, (name, (job, values)) in enumerate(exact.items()):
@@ -69,7 +88,10 @@ def run(folder, baseline):
     alone, beside = [], []
     for name, grid, values, error in surfaces(folder):
         regret, count, _ = np.array([ours(grid, values, error, seed) for seed in range(50)]).T
-        alone.append([name, f"{np.sum(regret < 2)} of 50", regret.mean(), regret.max(), np.median(count)])
+        within = f"{np.sum(regret < 2)} of 50"
+        alone.append([name, within, regret.mean(), regret.max(), np.median(count), count.mean()])
+        if name in ROUGH:
+            continue
         problem = json.dumps([values.reshape(grid.shape).tolist(), error, PEER_SEEDS, PEER_BUDGET])
         (folder / "problem.json").write_text(problem)
         runs = {
@@ -93,6 +115,7 @@ def run(folder, baseline):
             "mean regret (%)",
             "worst (%)",
             "median evaluations",
+            "mean evaluations",
         ],
         alone,
     )

@@ -23,7 +23,7 @@ Correlation = Callable[[Floats], tuple[Floats, Floats]]
 
 _LEVEL = 2.0
 _JITTER = 1e-8
-_SMOOTH_HANDICAP = 6.0
+_SMOOTH_HANDICAP = 5.0
 """The log odds against a smooth surface. A few values often look smooth by chance."""
 
 
@@ -87,25 +87,23 @@ class Covariance:
 def fit_covariance(inputs: Floats, targets: Floats, errors: Floats) -> Covariance:
     """The most probable covariance, given n `targets` and their `errors` at `inputs` (n, axes). O(n³)."""
     axes = inputs.shape[1]
-    ridged, ridged_cost = _fit(
-        Covariance(matern, 1.0, 0.04, 0.1, np.full(axes, 0.3)), inputs, targets, errors
-    )
-    smooth, smooth_cost = _fit(
-        Covariance(gaussian, 1.5, 0.03, 0.1, np.full(axes, 0.7)), inputs, targets, errors
-    )
+    usual_ridged = Covariance(matern, amplitude=1.0, nugget=0.04, noise=0.1, lengths=np.full(axes, 0.3))
+    usual_smooth = Covariance(gaussian, amplitude=1.2, nugget=0.02, noise=0.1, lengths=np.full(axes, 0.35))
+    ridged, ridged_cost = _fit(usual_ridged, inputs, targets, errors)
+    smooth, smooth_cost = _fit(usual_smooth, inputs, targets, errors)
     return smooth if smooth_cost + _SMOOTH_HANDICAP < ridged_cost else ridged
 
 
-def _fit(typical: Covariance, inputs: Floats, targets: Floats, errors: Floats) -> tuple[Covariance, float]:
-    """The posterior mode and its −log density, under log-normal priors whose medians are `typical`."""
+def _fit(usual: Covariance, inputs: Floats, targets: Floats, errors: Floats) -> tuple[Covariance, float]:
+    """The posterior mode and its −log density, under log-normal priors whose medians are `usual`."""
     axes = inputs.shape[1]
-    medians = np.log([typical.amplitude, typical.nugget, typical.noise, *typical.lengths])
+    medians = np.log([usual.amplitude, usual.nugget, usual.noise, *usual.lengths])
     widths = np.array([0.7, 1.0, 1.0] + [0.5] * axes)
     bounds = [(-2, 3), (-7, 1), (-7, 1)] + [(-3, 1.5)] * axes
 
     def covariance(logs: Floats) -> Covariance:
         amplitude, nugget, noise, *lengths = np.exp(logs)
-        return Covariance(typical.correlation, amplitude, nugget, noise, np.array(lengths))
+        return Covariance(usual.correlation, amplitude, nugget, noise, np.array(lengths))
 
     def cost(logs: Floats) -> tuple[float, Floats]:
         value, gradient = misfit(covariance(logs), inputs, targets, errors)
