@@ -59,7 +59,8 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
             reason = "exhausted"
         else:
             size = min(settings.batch, budget - len(seen))
-            wanted = next_batch(surrogate, points, mean, math.sqrt(settings.beta) * deviation, ~settled, size)
+            margin = math.sqrt(settings.beta) * surrogate.caution * deviation
+            wanted = next_batch(surrogate, points, mean, margin, ~settled, size)
         best, thinking = points[mean.argmax()], time.thread_time() - started
         parts.append(Trace.of_batch(len(parts), points[chosen], values, best, thinking))
         if reason:

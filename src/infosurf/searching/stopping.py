@@ -20,7 +20,7 @@ def stopping_rule(settings: SearchSettings, points: Floats, too_few: int) -> Rul
         return lambda surrogate, mean, deviation: False
 
     def confident(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
-        leader, width = mean.argmax(), np.sqrt(settings.beta)
+        leader, width = mean.argmax(), np.sqrt(settings.beta) * surrogate.caution
         limit = mean[leader] + settings.tolerance * abs(mean[leader])
         if len(surrogate) <= too_few or (mean + width * deviation).max() > limit:
             return False

@@ -11,7 +11,8 @@ from infosurf.study.axes import Floats, Grid
 _AT_ONCE = 1_000_000
 """Covariances held at a time, between evaluated designs and those predicted."""
 _ROUGH = 0.03
-"""The roughness, as a share of the largest value, at which the allowance for jumps equals it."""
+"""The roughness, as a share of the largest value, from which a surface counts as rough."""
+_MOST_CAUTION = 1.3
 
 
 class Surrogate:
@@ -21,8 +22,9 @@ class Surrogate:
 
     Information jumps where players change their minds, so the best design of a rough surface lies further
     from its neighbours than a Gaussian process expects. The deviation of each design not yet evaluated
-    therefore includes an allowance of ρ · min(√(ρ / (0.03 max|value|)), 2), where ρ is the fitted
-    roughness between neighbouring candidates. On a smooth surface it is next to nothing.
+    therefore includes an allowance of R · min(√ruggedness, 2). R is the fitted roughness between neighbouring
+    candidates, and the ruggedness is R / (0.03 max|value|), which is below 1 on a smooth surface. Where it
+    is above, surprises also have heavier tails than normal, and bounds should be `caution` times as wide.
     """
 
     def __init__(self, candidates: Grid, points: Floats, values: Floats, errors: Floats) -> None:
@@ -36,7 +38,9 @@ class Surrogate:
         self._covariance = fit_covariance(self._inputs, self._targets, errors / self._scale)
         self._noise = self._covariance.noise_variances(errors / self._scale)
         roughness = self._covariance.roughness(1 / (np.array(candidates.shape)[self._varies] - 1))
-        self._allowance = roughness * min(math.sqrt(roughness * spread / _ROUGH), 2)
+        ruggedness = roughness * spread / _ROUGH
+        self._allowance = roughness * min(math.sqrt(ruggedness), 2)
+        self.caution = float(np.clip(ruggedness, 1, _MOST_CAUTION))
 
     def __len__(self) -> int:
         return len(self._inputs)
