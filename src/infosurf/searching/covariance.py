@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
@@ -121,7 +121,8 @@ def misfit(covariance: Covariance, inputs: Floats, targets: Floats, errors: Floa
     """
     squares = covariance.squares(inputs, inputs)
     factor = cholesky(covariance.at(squares) + np.diag(covariance.noise_variances(errors)), lower=True)
-    inverse = cho_solve((factor, True), np.eye(len(targets)), check_finite=False)
+    lower_half = lapack.dpotri(factor, lower=True)[0]
+    inverse = lower_half + np.tril(lower_half, -1).T
     weights = inverse @ targets
     excess = inverse - np.outer(weights, weights)
     correlation, slope = covariance.correlation(squares)

@@ -8,8 +8,8 @@ from scipy.linalg import cho_solve, solve_triangular
 from infosurf.searching.covariance import fit_covariance
 from infosurf.study.axes import Floats, Grid
 
-_AT_ONCE = 1_000_000
-"""Covariances held at a time, between evaluated designs and those predicted."""
+_AT_ONCE = 1000
+"""Designs predicted at a time: few enough for their covariances to stay in the cache."""
 _ROUGH = 0.03
 """The roughness, as a share of the largest value, from which a surface counts as rough."""
 _MOST_CAUTION = 1.3
@@ -82,7 +82,7 @@ class Surrogate:
         return np.concatenate([given_values(part) for part in self._parts(points)]) / given_values(target)
 
     def _parts(self, points: Floats) -> list[Floats]:
-        return np.array_split(self._unit(points), 1 + len(points) * len(self) // _AT_ONCE)
+        return np.array_split(self._unit(points), 1 + len(points) // _AT_ONCE)
 
     def _unit(self, points: Floats) -> Floats:
         return ((points - self._low) / self._span)[:, self._varies]
