@@ -5,25 +5,41 @@ from collections.abc import Callable
 import numpy as np
 
 from infosurf.job.settings.search import SearchSettings
+from infosurf.searching.surrogate import Surrogate
 from infosurf.study.axes import Floats
 
-Rule = Callable[[Floats, Floats], bool]
-"""Receives the candidates' mean and deviation."""
+Rule = Callable[[Surrogate, Floats, Floats], bool]
+"""Receives the fit, and its mean and deviation at the candidates."""
 
 
-def stopping_rule(settings: SearchSettings) -> Rule:
+def stopping_rule(settings: SearchSettings, points: Floats, too_few: int) -> Rule:
+    """`points` are the candidates. Up to `too_few` evaluations cannot show how rough a surface is."""
     if settings.stop == "paper":
         return _in_a_row(4, _ranks_settled())
     if settings.stop == "budget":
-        return lambda mean, deviation: False
+        return lambda surrogate, mean, deviation: False
 
-    def confident(mean: Floats, deviation: Floats) -> bool:
-        best = mean.max()
-        return bool(
-            (mean + np.sqrt(settings.beta) * deviation).max() - best <= settings.tolerance * abs(best)
-        )
+    def confident(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
+        leader, width = mean.argmax(), np.sqrt(settings.beta) * surrogate.caution
+        limit = mean[leader] + settings.tolerance * abs(mean[leader])
+        if len(surrogate) <= too_few or (mean + width * deviation).max() > limit:
+            return False
+        # The leader may lead by luck, so the uncertainty of each gap to it must leave no room either.
+        gaps = _gap_deviation(deviation, deviation[leader], surrogate.shared_error(points, points[leader]))
+        return bool((mean + width * gaps).max() <= limit)
 
-    return _in_a_row(2, confident)
+    return confident
+
+
+def _gap_deviation(deviation: Floats, leaders: float, shared: Floats) -> Floats:
+    """The deviation of f − f_b, where `shared` is Cov(f, f_b)/σ_b²: √(σ² + σ_b² − 2 shared σ_b²).
+
+    >>> _gap_deviation(np.array([3.0, 4.0]), 4.0, np.array([0.0, 1.0])).tolist()
+    [5.0, 0.0]
+    """
+    unit = deviation.max() or 1.0  # Squares of tiny deviations would underflow.
+    variance = np.square(deviation / unit) + (1 - 2 * shared) * (leaders / unit) ** 2
+    return unit * np.sqrt(np.maximum(variance, 0))
 
 
 def rank_agreement(new: Floats, old: Floats) -> float:
@@ -41,7 +57,7 @@ def rank_agreement(new: Floats, old: Floats) -> float:
 def _ranks_settled() -> Rule:
     earlier: list[Floats] = []
 
-    def settled(mean: Floats, deviation: Floats) -> bool:
+    def settled(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
         alike = bool(earlier) and rank_agreement(mean, earlier[0]) > 0.999
         earlier[:] = [mean]
         return alike
@@ -52,9 +68,9 @@ def _ranks_settled() -> Rule:
 def _in_a_row(times: int, rule: Rule) -> Rule:
     streak = 0
 
-    def holds(mean: Floats, deviation: Floats) -> bool:
+    def holds(surrogate: Surrogate, mean: Floats, deviation: Floats) -> bool:
         nonlocal streak
-        streak = streak + 1 if rule(mean, deviation) else 0
+        streak = streak + 1 if rule(surrogate, mean, deviation) else 0
         return streak >= times
 
     return holds
