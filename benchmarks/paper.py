@@ -1,6 +1,7 @@
-"""All of jobs/paper.toml as a command, checked against Monte Carlo at every design."""
+"""All of jobs/paper.toml as a command on one worker and on two, checked against Monte Carlo at every design."""
 
 import numpy as np
+import pandas as pd
 
 import infosurf
 from benchmarks.harness import ROOT, command, job_file, table
@@ -10,14 +11,20 @@ def run(folder, baseline):
     job = ROOT / "jobs" / "paper.toml"
     forecast = infosurf.plan(job, 2).wall_seconds(2)
     exact = command("grid", job, "--out", folder / "paper", "--workers", 2)
+    alone = command("grid", job, "--out", folder / "alone", "--workers", 1)
     surface = infosurf.load_surface(folder / "paper")
+    published = pd.read_csv(ROOT / "docs" / "results" / "paper_surface.csv")["information"].to_numpy()
+    gap = max(
+        np.abs(infosurf.load_surface(folder / name)["information"].values.ravel() - published).max()
+        for name in ("paper", "alone")
+    )
     sampled_job = job_file(folder, "sampled", information={"method": "monte_carlo"})
     sampled = command("grid", sampled_job, "--out", folder / "sampled", "--workers", 2)
     estimates = infosurf.load_surface(folder / "sampled")
     z = ((estimates["information"] - surface["information"]) / estimates["standard_error"]).values
     yield table(
         [
-            "400 ten-player designs, 2 workers",
+            "400 ten-player designs",
             "wall (s)",
             "CPU (s)",
             "CPU a design (s)",
@@ -25,11 +32,16 @@ def run(folder, baseline):
         ],
         [
             [name, c.wall, c.cpu, c.cpu / 400, c.megabytes]
-            for name, c in [("exact", exact), ("monte_carlo", sampled)]
+            for name, c in [
+                ("exact, 2 workers", exact),
+                ("exact, 1 worker", alone),
+                ("monte_carlo, 2 workers", sampled),
+            ]
         ],
     )
     yield (
-        f"The grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; "
+        f"Two workers are {alone.wall / exact.wall:.2f} times as fast as one. Both surfaces lie within {gap:.0e} of "
+        f"the published one. On two, the grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; "
         f"`plan` foretold {forecast:,.0f} s "
         f"of wall time for them. Against Monte Carlo, "
         f"the 400 standardised errors have mean {z.mean():.2f} and "

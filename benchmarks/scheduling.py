@@ -1,4 +1,4 @@
-"""What Dask and the store cost: two workers against one, and the driver's cost a block."""
+"""What Dask and the store cost: the driver's cost a block."""
 
 import threading
 import time
@@ -6,7 +6,7 @@ import time
 import psutil
 
 import infosurf
-from benchmarks.harness import ROOT, THREE, call, command, table
+from benchmarks.harness import THREE, call
 from infosurf.blocks.store import Store
 from infosurf.execution.completion import complete
 from infosurf.execution.pool import open_pool
@@ -39,28 +39,6 @@ def drive(folder, blocks):
 
 
 def run(folder, baseline):
-    job = ROOT / "jobs" / "paper.toml"
-    rows = []
-    for workers in (1, 2):
-        cost = command("grid", job, "--out", folder / f"rows{workers}", "--workers", workers)
-        blocks = infosurf.load_surface(folder / f"rows{workers}").attrs["core_seconds"]
-        rows.append(
-            [
-                str(workers),
-                cost.wall,
-                rows[0][1] / cost.wall if rows else 1,
-                blocks,
-                f"{1 - blocks / cost.cpu:.1%}",
-            ]
-        )
-    header = [
-        "workers, on the paper's grid",
-        "wall (s)",
-        "speed-up",
-        "CPU in blocks (s)",
-        "all other CPU, start-up included",
-    ]
-    yield table(header, rows)
     each, megabytes = call(drive, folder / "tiny", 10_000).output
     yield (
         f"Over 10,000 tiny blocks the driver, with Dask's scheduler inside it, "
