@@ -1,4 +1,4 @@
-"""All of jobs/paper.toml as a command on one worker and on two, checked against Monte Carlo at every design."""
+"""All of jobs/paper.toml as a command, on one worker and on two, and checked against Monte Carlo."""
 
 import numpy as np
 import pandas as pd
@@ -40,8 +40,9 @@ def run(folder, baseline):
         ],
     )
     yield (
-        f"Two workers are {alone.wall / exact.wall:.2f} times as fast as one. Both surfaces lie within {gap:.0e} of "
-        f"the published one. On two, the grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; "
+        f"Two workers are {alone.wall / exact.wall:.2f} times as fast as one. "
+        f"Both surfaces lie within {gap:.0e} of the published one. "
+        f"On two, the grid's blocks took {surface.attrs['core_seconds']:,.0f} core-seconds; "
         f"`plan` foretold {forecast:,.0f} s "
         f"of wall time for them. Against Monte Carlo, "
         f"the 400 standardised errors have mean {z.mean():.2f} and "

@@ -71,13 +71,13 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
     return max(seconds, 1e-6), result
 
 
-def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, keeps: bool) -> Cost:
+def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) -> Cost:
     """`guess`, scaled to the time that ever larger pieces of a batch of neighbouring designs take."""
     setups, batch = zip(*(timed(partial(_prepared, job, design)) for design in designs), strict=True)
     expected = guess.divided(len(batch))
 
     def run(piece: Piece) -> float:
-        if keeps:
+        if not streams:
             return len(sums.likelihoods(batch, piece)[0].nature)
         return sums.totals(batch, job.divergences, piece).classes[0]
 
@@ -93,12 +93,8 @@ def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, keeps: bool) ->
     if count < 2:
         seconds, least = now.seconds, 0
     elif now.each * guess.classes > _WORTH_CARE * _LONGEST_TRIAL / 2:  # Classes differ along the way.
-        seconds = (
-            _Trial(
-                *map(sum, zip(now, trial(count, 0.14), trial(count, 0.64), trial(count, 0.89), strict=True))
-            ).each
-            * guess.classes
-        )
+        trials = [now, *(trial(count, place) for place in (0.14, 0.64, 0.89))]
+        seconds = _Trial(*map(sum, zip(*trials, strict=True))).each * guess.classes
     else:
         margin = (now.seconds - before.seconds) / max(now.classes - before.classes, 1)
         seconds = min(max(margin, now.each / 2), now.each) * guess.classes

@@ -4,11 +4,11 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from infosurf.blocks.compute import compute
+from infosurf.blocks.groups import Timings
 from infosurf.blocks.planner import Planner
 from infosurf.blocks.reduction import Values
 from infosurf.blocks.store import Store
@@ -22,9 +22,7 @@ _RECHECK_SECONDS = 20
 _RESULTS = ("totals", "likelihood", "weight", "information")
 
 
-def evaluate(
-    job: Job, designs: Sequence[Design], pool: Pool, timings: dict[Any, Any] | None = None
-) -> Values:
+def evaluate(job: Job, designs: Sequence[Design], pool: Pool, timings: Timings | None = None) -> Values:
     """The job's information at complete designs. Calls that share `timings` time a sample only once."""
     planner = Planner(job, workers_of(pool), timings={} if timings is None else timings)
     return complete(job, InMemory(planner.of_designs(designs)), pool, None, is_fresh=True)

@@ -1,9 +1,8 @@
 """A job as the noisy function that a search maximises."""
 
-from typing import Any
-
 import numpy as np
 
+from infosurf.blocks.groups import Timings
 from infosurf.blocks.reduction import Values
 from infosurf.errors import InputError
 from infosurf.execution.evaluation import agree, evaluate
@@ -38,7 +37,7 @@ class JobObjective:
 
     def __init__(self, job: Job, pool: Pool, ledger: Ledger | None = None) -> None:
         self.job, self.pool, self.ledger = job, pool, ledger
-        self.timings: dict[Any, Any] = {}
+        self.timings: Timings = {}
 
     def __call__(self, candidates: Ints, batch: int) -> tuple[Ints, Values]:
         if self.ledger is None:

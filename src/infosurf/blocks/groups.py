@@ -1,0 +1,165 @@
+"""Which designs can share a block, and what each such group of them costs."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infosurf.blocks import timing
+from infosurf.blocks.compute import BATCH_BYTES
+from infosurf.blocks.cutting import MAX_BATCH
+from infosurf.information.exact.automaton import TooLarge, lay_out
+from infosurf.information.exact.cost import Cost, estimate
+from infosurf.information.kernels.keys import distinct
+from infosurf.information.kernels.vectors import LANES
+from infosurf.job.job import Job
+from infosurf.study.axes import Floats
+from infosurf.study.game import Ints
+
+Timings = dict[tuple[float, ...], Any]
+"""What has been timed so far, by pairs and rounds."""
+
+_WORKER_BYTES, _SAMPLING_BYTES, _COUNTING_BYTES = 350 << 20, 500 << 20, 800 << 20
+_A_BLOCK = 0.005
+"""The core-seconds that a worker spends on taking a block and storing it."""
+_GUESS_TOO_HIGH = 8
+"""A guess that is over a limit by this factor is refused without timing anything."""
+_MOST_LAID_OUT, _MOST_GUESSES = 2000, 16
+
+
+class Group(NamedTuple):
+    """`fields` are those of a part that holds all the `members`. Their likelihoods would take `bytes`."""
+
+    members: Ints
+    fields: dict[str, float]
+    classes: float = 0
+    bytes: float = 0
+    first_stage: float = 1
+
+
+@dataclass(frozen=True)
+class Grouper:
+    """`points` are designs, whose last two entries are `pairs` and `rounds`. `cuts` is a `[blocks]` table."""
+
+    job: Job
+    points: Floats
+    cuts: dict[str, int]
+    timings: Timings
+
+    def sampled(self, patience: float) -> list[Group]:
+        """`patience` is the share of the work that may go on timing it."""
+        groups, samples = [], self.job.information.samples
+        for members in self._by_size():
+            if (size := self._size(members)) not in self.timings:
+                design = self._design(_typical(members))
+                self.timings[size] = timing.sampled_cost(self.job, design, patience * len(members))
+            cost = self.timings[size]
+            fields = {
+                "each": cost.first_stage * cost.samples / samples,
+                "setup": cost.setup,
+                "overhead": _A_BLOCK,
+                "finest": samples,
+                "memory": _WORKER_BYTES + _SAMPLING_BYTES,
+            }
+            groups += [
+                Group(tile, fields, first_stage=samples / cost.samples) for tile in self._tiles(members)
+            ]
+        return groups
+
+    def exact(self, keep_bytes: float) -> tuple[list[Group], bool]:
+        """The groups, and whether their likelihoods take no more than `keep_bytes`."""
+        guesses = [(members, self._guess(members)) for members in self._by_size()]
+        self._check_limits(guesses, _GUESS_TOO_HIGH)
+        few = sum(self._bytes(*guess) for guess in guesses) <= keep_bytes
+        costs = [cost for members, guess in guesses for cost in self._costs(members, guess, streams=not few)]
+        self._check_limits(costs, 1)
+        return [Group(own, _fields(cost), cost.classes, self._bytes(own, cost)) for own, cost in costs], few
+
+    def _costs(self, members: Ints, guess: Cost, streams: bool) -> list[tuple[Ints, Cost]]:
+        """Of the groups of one size. The typical design's is timed, and the others' are scaled from it."""
+        tiles, typical = self._tiles(members), _typical(members)
+        counting_matters = guess.counting > 20 * guess.setup
+        # Past a few thousand designs, neighbours are alike enough.
+        if counting_matters and 1 < len(members) <= _MOST_LAID_OUT and len(tiles) == 1:
+            signatures = [lay_out(self.job.tables(self._design(at)))[0].signature for at in members]
+            tiles = _grouped(members, np.array(signatures)[:, None])
+        alike = next(tile for tile in tiles if typical in tile)
+        if (size := self._size(members)) not in self.timings:
+            count = min(
+                2 * LANES if guess.divided(1) > 1 else LANES, BATCH_BYTES // max(guess.bytes_a_design, 1)
+            )
+            neighbours = alike[alike >= typical][: max(1, int(count))]
+            self.timings[size] = timing.exact_cost(self.job, [*map(self._design, neighbours)], guess, streams)
+        timed = self.timings[size]
+        # A guess at rich memories, whose integrals outweigh the stream, takes seconds itself.
+        if not counting_matters or len(tiles) > _MOST_GUESSES or guess.integrals > guess.streaming:
+            return [(tile, timed) for tile in tiles]
+        scale, repeated = (
+            timed.divided(LANES) / guess.divided(LANES),
+            {"setup": timed.setup, "overhead": timed.overhead},
+        )
+        return [
+            (tile, timed if tile is alike else replace(self._guess(tile).scaled(scale), **repeated))
+            for tile in tiles
+        ]
+
+    def _guess(self, members: Ints) -> Cost:
+        tables = self.job.tables(self._design(_typical(members)))
+        logarithms = len(tables) - 1 if self.job.information.criterion == "average" else 1
+        return estimate(tables, logarithms, 3600 * self.job.limits.design_core_hours)
+
+    def _check_limits(self, costs: list[tuple[Ints, Cost]], margin: float) -> None:
+        a_design = max(cost.divided(LANES) / LANES for _, cost in costs)
+        in_all = sum(len(own) * (cost.setup + cost.divided(MAX_BATCH) / MAX_BATCH) for own, cost in costs)
+        for subject, seconds, key in (
+            ("each design", a_design, "design_core_hours"),
+            (f"{len(self.points):,} designs", in_all, "job_core_hours"),
+        ):
+            if (hours := seconds / 3600) > margin * getattr(self.job.limits, key):
+                figure = f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}"
+                raise TooLarge.over_limit(f"{subject} would take about {figure} core-hours", key)
+
+    def _bytes(self, members: Ints, cost: Cost) -> float:
+        return float(8 * (len(self.job.models) + 2) * cost.classes * len(members))
+
+    def _by_size(self) -> list[Ints]:
+        return _grouped(np.arange(len(self.points)), self.points[:, -2:].astype(np.int64))
+
+    def _size(self, members: Ints) -> tuple[float, ...]:
+        return tuple(self.points[members[0], -2:])
+
+    def _design(self, at: int) -> dict[str, float]:
+        return dict(zip(self.job.game.quantities, self.points[at].tolist(), strict=True))
+
+    def _tiles(self, members: Ints) -> list[Ints]:
+        """The batches that `cuts` ask for; or all together, if they cut no design axis."""
+        names = list(self.job.game.quantities)
+        columns = [
+            np.searchsorted(values, self.points[members, names.index(name)]) * self.cuts[name] // len(values)
+            for name, values in self.job.designs.axes.items()
+            if name in self.cuts
+        ]
+        return _grouped(members, np.column_stack(columns)) if columns else [members]
+
+
+def _fields(cost: Cost) -> dict[str, float]:
+    return {
+        "shared": cost.counting + (LANES - 1) / 2 * cost.streaming,  # A vector of designs is seldom full.
+        "each": cost.integrals + cost.streaming,
+        "setup": cost.setup,
+        "overhead": cost.overhead + _A_BLOCK,
+        "finest": min(cost.paths, 1e15),
+        "memory": _WORKER_BYTES + min(_COUNTING_BYTES, cost.classes * 50),
+        "memory_each": min(cost.bytes_a_design, BATCH_BYTES / LANES),
+    }
+
+
+def _typical(members: Ints) -> int:
+    """One from inside the grid. The very middle often lies on a border, or on a tie."""
+    return int(members[int(len(members) * 0.5339)])
+
+
+def _grouped(members: Ints, keys: Ints) -> list[Ints]:
+    """The members, gathered by their rows of `keys`."""
+    group_of = distinct(keys)[1]
+    return np.split(members[np.argsort(group_of, kind="stable")], np.bincount(group_of).cumsum()[:-1])
