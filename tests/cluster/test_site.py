@@ -135,7 +135,8 @@ def test_many_cores_and_little_memory(monkeypatch, capsys):
     with ExitStack() as stack:
         backend.enter(stack)
         crew = backend.executor(stack, 100, 1000, GB)
-        assert crew.size == backend.room() == 2
+        wait_until(lambda: crew.size == 2)
+        assert backend.room() == 2
         assert "running 2 of 16 workers" in capsys.readouterr().err
         backend.executor(stack, 100, 1000, 2 * GB)
         assert backend.room() == 1
