@@ -17,19 +17,20 @@ from infosurf.blocks.store import write_block
 from infosurf.execution import completion
 
 WORKERS, MEASURED = 400, 12
-DESIGN = {"A": {"from": 2, "to": 6, "points": 450}, "pi": {"from": 0.2, "to": 0.8, "points": 400}}
+SECONDS_EACH = 615
 
 
-def job_of():
-    return infosurf.Job(pairs=5, rounds=3, models=THREE, design=DESIGN)
+def job_of(designs=250_000):
+    payoffs = {"from": 2, "to": 6, "points": math.ceil(designs / 500)}
+    design = {"A": payoffs, "pi": {"from": 0.2, "to": 0.8, "points": 500}}
+    return infosurf.Job(pairs=5, rounds=3, models=THREE, design=design)
 
 
 def seconds_a_design(block):
     """The CPU time of a real block, for each design's whole work that it holds."""
     job = job_of()
-    compute(
-        job, infosurf.plan(job.replace(pairs=4, design={"A": 3, "pi": 0.6}))[0]
-    )  # This loads the kernels.
+    small = job.replace(pairs=4, design={"A": 3, "pi": 0.6})
+    compute(job, infosurf.plan(small)[0])  # This loads the kernels.
     return compute(job, block)["seconds"][0] * block.piece.of / len(block.designs)
 
 
@@ -50,14 +51,15 @@ def sleep_and_write(measured, job, folder, block):
 
 
 def drive(folder, measured):
+    job = job_of(WORKERS * SECONDS_EACH / np.mean(measured))
     with (
         light_cluster(folder / "cluster") as site,
         mock.patch.object(completion, "_finish", partial(sleep_and_write, measured)),
     ):
         surface = infosurf.grid(
-            job_of(), folder / "out", backend="slurm", workers=WORKERS, site=site, progress=True
+            job, folder / "out", backend="slurm", workers=WORKERS, site=site, progress=True
         )
-    return surface.attrs["core_seconds"], infosurf.status(folder / "out").blocks
+    return surface.attrs["core_seconds"], len(job.designs), infosurf.status(folder / "out").blocks
 
 
 def run(folder, baseline):
@@ -68,9 +70,9 @@ def run(folder, baseline):
     with ProcessPoolExecutor(2) as pool:
         measured = list(pool.map(seconds_a_design, (plan[index] for index in chosen)))
     cost = call(drive, folder, measured)
-    slept, blocks = cost.output
+    slept, designs, blocks = cost.output
     rows = [
-        ["ten-player designs; blocks", f"{len(plan.points):,}; {blocks:,}"],
+        ["ten-player designs; blocks", f"{designs:,}; {blocks:,}"],
         [f"CPU a design in {MEASURED} real blocks (s)", f"{min(measured):.2g} to {max(measured):.2g}"],
         ["work for each worker (min)", slept / WORKERS / 60],
         ["wall time of the whole call (min)", cost.wall / 60],
