@@ -20,15 +20,7 @@ from pathlib import Path
 from unittest import mock
 
 A_PROCESS = 100
-# Dask's own housekeeping would keep a core busy for each few hundred idle workers.
-QUIET = {
-    "distributed.admin.tick.interval": "1h",
-    "distributed.admin.tick.limit": "2h",
-    "distributed.admin.tick.cycle": "1h",
-    "distributed.admin.system-monitor.interval": "1h",
-    "distributed.comm.timeouts.connect": "120s",
-    "distributed.worker.use-file-locking": False,
-}
+CROWDED = {"distributed.comm.timeouts.connect": "120s", "distributed.worker.use-file-locking": False}
 
 
 @contextlib.contextmanager
@@ -110,7 +102,7 @@ def serve(folder, address, certificate, key, *jobs):
         workers = [await Worker(address, name=f"job-{job}", **common) for job in jobs]
         await asyncio.gather(*(worker.finished() for worker in workers))
 
-    with dask.config.set(SETTINGS | QUIET):
+    with dask.config.set(SETTINGS | CROWDED):
         asyncio.run(live())
 
 

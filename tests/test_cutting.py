@@ -212,6 +212,14 @@ def test_blocks_are_cut_to_fit_the_workers(paper, workers):
     assert shares == pytest.approx(1)
 
 
+@pytest.mark.parametrize("workers", [1, 2, 30])
+def test_samples_stay_together_while_there_are_designs_to_part(workers):
+    job = infosurf.load_job(ROOT / "jobs" / "paper.toml").with_information(method="monte_carlo")
+    with mock.patch.object(timing, "sampled_cost", return_value=timing.SampledCost(0, 0.1, 10_000)):
+        plan = infosurf.plan(job, workers)
+    assert len(plan) >= 6 * workers and set(plan.parts["of"]) == {1}
+
+
 def test_one_costly_design_and_a_batch_of_a_search_spread_over_many_workers():
     job = small_job(information={"method": "monte_carlo", "samples": 10**8})
     assert len(infosurf.plan(job.replace(design={"A": 3, "pi": 0.5}), workers=20)) >= 40

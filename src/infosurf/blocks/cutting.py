@@ -135,6 +135,8 @@ class Cutter:
         (own,), method = part, self.job.information.method
         if method == "histogram" or not self.cuts_pieces:
             return 1
+        if method != "exact" and size > 1 and self.cuts_designs:
+            return 1  # Samples share work and designs share none, so designs are parted first.
         shortest = _SHORTEST / 2 if method == "exact" else _SHORTEST_SAMPLING
         worthwhile = self.pace * (own["shared"] + size * own["each"]) / shortest
         return max(1, int(min(own["finest"] // own["of"], worthwhile)))

@@ -28,12 +28,15 @@ def evaluate(job: Job, designs: Sequence[Design], pool: Pool, timings: Timings |
     return complete(job, InMemory(planner.of_designs(designs)), pool, None, is_fresh=True)
 
 
-def evaluate_and_keep(job: Job, designs: Sequence[Design], ledger: Ledger, label: str) -> Values:
+def evaluate_and_keep(
+    job: Job, designs: Sequence[Design], ledger: Ledger, label: str, timings: Timings | None = None
+) -> Values:
     """`evaluate`, with the blocks kept in the ledger's folder, where they are found next time."""
     question = [designs, job.information.model_dump(), [float(f"{w:.14g}") for w in job.model_priors]]
     name = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]
     folder = ledger.folder.store / "extra" / name
-    fresh = None if folder.exists() else Planner(job, workers_of(ledger.pool)).of_designs(designs)
+    planner = Planner(job, workers_of(ledger.pool), timings=timings or {})
+    fresh = None if folder.exists() else planner.of_designs(designs)
     store = Store(folder, fresh)
     recheck(job, store, ledger)
     ledger.add(designs)

@@ -25,6 +25,11 @@ SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.target": False,
     "distributed.worker.profile.enabled": False,
+    # Dask looks at itself fifty times a second in every process, which takes time from the blocks.
+    "distributed.admin.tick.interval": "5s",
+    "distributed.admin.tick.cycle": "60s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.system-monitor.interval": "10s",
     # Dask's default makes glibc hand every freed array back to the system, and fault it in again.
     "distributed.nanny.pre-spawn-environ": {
         "MALLOC_TRIM_THRESHOLD_": 256 << 20,
@@ -37,6 +42,7 @@ SETTINGS = {
 }
 _FOR_DASHBOARD = (
     "distributed.scheduler.http.routes",
+    "distributed.admin.system-monitor.interval",
     "distributed.admin.low-level-log-length",
     "distributed.admin.log-length",
 )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from infosurf.blocks.groups import Timings
 from infosurf.blocks.plan import Plan
 from infosurf.blocks.planner import Planner
 from infosurf.blocks.reduction import Values, reduce_blocks
@@ -49,14 +50,16 @@ def grid(
         folder.check(identity(job, folder), OUTPUTS)
         check_axis_names(job)
         ledger, blocks, fresh = Ledger(job, folder, pool), folder.store / "blocks", None
+        planner = Planner(job, workers_of(pool))
         if blocks.exists():
             recheck(job, Store(blocks), ledger)
         else:
-            fresh = _affordable(Planner(job, workers_of(pool)).of_grid(), job, folder.path)
+            fresh = _affordable(planner.of_grid(), job, folder.path)
         folder.claim(identity(job, folder), OUTPUTS, **recorded(job, folder))
         store = Store(blocks, fresh)
         ledger.add(store.plan.designs())
-        return _publish(job, complete(job, store, pool, "blocks", is_fresh=fresh is not None), ledger)
+        values = complete(job, store, pool, "blocks", is_fresh=fresh is not None)
+        return _publish(job, values, ledger, planner.timings)
 
 
 def reduce(
@@ -120,7 +123,7 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
     return plan
 
 
-def _publish(job: Job, values: Values, ledger: Ledger) -> Any:
+def _publish(job: Job, values: Values, ledger: Ledger, timings: Timings | None = None) -> Any:
     """The values are saved first, and again with whatever each later step adds."""
     # Workers import this module's neighbours but never need these, which take a second to load.
     from infosurf.reporting.figures import png
@@ -137,7 +140,7 @@ def _publish(job: Job, values: Values, ledger: Ledger) -> Any:
     if job.money:
         add_payouts(job, job.money, surface, ledger.pool)
         dataset.save(surface, out)
-    note_knife_edge(job, surface, ledger)
+    note_knife_edge(job, surface, ledger, timings)
     if surface.attrs.keys() & {"knife_edge", "knife_edge_unchecked"}:
         dataset.save(surface, out)
     write_atomically(out / "surface.png", png(plot_surface(surface), dpi=200))

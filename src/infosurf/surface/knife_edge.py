@@ -5,6 +5,7 @@ from typing import Any
 
 import xarray as xr
 
+from infosurf.blocks.groups import Timings
 from infosurf.errors import InputError
 from infosurf.execution.evaluation import evaluate_and_keep
 from infosurf.execution.ledger import Ledger
@@ -16,15 +17,17 @@ from infosurf.surface.ranking import ranking
 MAX_EXAMINED = 200
 
 
-def note_knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> None:
+def note_knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger, timings: Timings | None = None) -> None:
     """Note an edge among the surface's attributes, or why the models could not be asked about one."""
     try:
-        note(surface, "knife_edge", _knife_edge(job, surface, ledger))
+        note(surface, "knife_edge", _knife_edge(job, surface, ledger, timings))
     except InputError as error:
         surface.attrs["knife_edge_unchecked"] = str(error)
 
 
-def _knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> dict[str, Any] | None:
+def _knife_edge(
+    job: Job, surface: xr.Dataset, ledger: Ledger, timings: Timings | None
+) -> dict[str, Any] | None:
     """None if the best design is off every edge; else its nudged values and the best design that is."""
     order, information = ranking(surface["information"]), surface["information"].values.ravel()
     best = job.design_at(order[0])
@@ -35,7 +38,7 @@ def _knife_edge(job: Job, surface: xr.Dataset, ledger: Ledger) -> dict[str, Any]
         if failure:
             raise InputError(failure)
         return None
-    values = evaluate_and_keep(job, near, ledger, "nudged designs").information.tolist()
+    values = evaluate_and_keep(job, near, ledger, "nudged designs", timings).information.tolist()
     others = (
         at for at in order[1:MAX_EXAMINED] if not examine(job.tables, job.design_at(at), briefly=True).on_edge
     )
