@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes everything that docs/results.md quotes, from the top of the checkout: make.sh [DIR].
-# It takes about half an hour on two cores, and resumes.
+# It takes about a quarter of an hour on two cores, and resumes.
 set -euo pipefail
 out=${1:-results}
 here=docs/results
