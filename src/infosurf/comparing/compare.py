@@ -51,9 +51,10 @@ def compare(
         truth = Truth(grid, job, pool)
         searched = search_job(truth.job)
         given = [given_run(path, truth.job, pool) for path in searches]
-        folder.check(identity(truth.job, folder), report_files(TABLES))
+        known_by, outputs = identity(truth.job, folder), report_files(TABLES)
+        folder.check(known_by, outputs)
         ledger = Ledger(truth.job, folder, pool)
-        folder.claim(identity(truth.job, folder), report_files(TABLES))
+        folder.claim(known_by, outputs)
         main = Recipe(OURS, "monte_carlo", searched.information.samples, searched.search.stop)
         rivals = [replace(main, algorithm=name, stop="budget") for name in (RANDOM, GRIDS)]
         sized = [replace(main, samples=samples) for samples in measures.SAMPLE_SIZES]

@@ -9,6 +9,7 @@ import numpy as np
 
 from infosurf.blocks.compute import compute
 from infosurf.blocks.groups import Timings
+from infosurf.blocks.plan import Plan
 from infosurf.blocks.planner import Planner
 from infosurf.blocks.reduction import Values
 from infosurf.blocks.store import Store
@@ -24,8 +25,7 @@ _RESULTS = ("totals", "likelihood", "weight", "information")
 
 def evaluate(job: Job, designs: Sequence[Design], pool: Pool, timings: Timings | None = None) -> Values:
     """The job's information at complete designs. Calls that share `timings` time a sample only once."""
-    planner = Planner(job, workers_of(pool), timings={} if timings is None else timings)
-    return complete(job, InMemory(planner.of_designs(designs)), pool, None, is_fresh=True)
+    return complete(job, InMemory(_plan(job, designs, pool, timings)), pool, None, is_fresh=True)
 
 
 def evaluate_and_keep(
@@ -35,12 +35,15 @@ def evaluate_and_keep(
     question = [designs, job.information.model_dump(), [float(f"{w:.14g}") for w in job.model_priors]]
     name = hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()[:16]
     folder = ledger.folder.store / "extra" / name
-    planner = Planner(job, workers_of(ledger.pool), timings=timings or {})
-    fresh = None if folder.exists() else planner.of_designs(designs)
+    fresh = None if folder.exists() else _plan(job, designs, ledger.pool, timings)
     store = Store(folder, fresh)
     recheck(job, store, ledger)
     ledger.add(designs)
     return complete(job, store, ledger.pool, label, is_fresh=fresh is not None)
+
+
+def _plan(job: Job, designs: Sequence[Design], pool: Pool, timings: Timings | None) -> Plan:
+    return Planner(job, workers_of(pool), timings={} if timings is None else timings).of_designs(designs)
 
 
 def recheck(job: Job, store: Store, ledger: Ledger) -> None:

@@ -47,7 +47,8 @@ def grid(
         if pool is None:
             return None
         job, folder = load_job(job), ResultsFolder(out, "grid")
-        folder.check(identity(job, folder), OUTPUTS)
+        known_by = identity(job, folder)
+        folder.check(known_by, OUTPUTS)
         check_axis_names(job)
         ledger, blocks, fresh = Ledger(job, folder, pool), folder.store / "blocks", None
         planner = Planner(job, workers_of(pool))
@@ -55,7 +56,7 @@ def grid(
             recheck(job, Store(blocks), ledger)
         else:
             fresh = _affordable(planner.of_grid(), job, folder.path)
-        folder.claim(identity(job, folder), OUTPUTS, **recorded(job, folder))
+        folder.claim(known_by, OUTPUTS, **recorded(job, folder))
         store = Store(blocks, fresh)
         ledger.add(store.plan.designs())
         values = complete(job, store, pool, "blocks", is_fresh=fresh is not None)
