@@ -10,7 +10,7 @@ from benchmarks.harness import PAPER_GRID, THREE, call, process, table
 from infosurf import Job
 from infosurf.information.exact import sums
 from infosurf.information.exact.cost import estimate
-from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.exact.prepared import Prepared
 from infosurf.information.kernels.expansion import take_log
 
 

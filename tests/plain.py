@@ -27,7 +27,7 @@ def match_outcomes(game, design):
 
 
 def partner(game, round_, player, pairs):
-    if game.matching == "rotating":
+    if game.matching in (None, "rotating"):
         return (player + round_) % pairs
     return player if game.matching == "fixed" else game.matching[round_][player]
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import infosurf
 from infosurf import Game, Job, Model, Role, logit, tremble
 from infosurf.information.exact import sums
-from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.exact.prepared import Prepared
 from infosurf.study.criteria import weighted_sum
 
 ROOT = Path(__file__).parents[1]

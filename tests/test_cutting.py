@@ -235,7 +235,7 @@ def test_one_costly_design_and_a_batch_of_a_search_spread_over_many_workers():
 @pytest.mark.parametrize("key", ["design_core_hours", "job_core_hours"])
 def test_the_caps_are_the_jobs_to_move(tmp_path, key):
     with pytest.raises(InputError, match=f"raise `{key}` in .limits."):
-        infosurf.grid(small_job(limits={key: 1e-9}), tmp_path)
+        infosurf.grid(small_job(limits={key: 1e-9}, information={"method": "exact"}), tmp_path)
     first = infosurf.grid(small_job(limits={key: 1}), tmp_path)
     assert infosurf.grid(small_job(limits={key: 2}), tmp_path).equals(first)
 

@@ -77,7 +77,9 @@ def test_three_pairs_follow_the_matching(matching):
 def test_designs_with_the_same_rivals_share_their_logarithms(criterion):
     job = small_job(design={"A": 5, "pi": np.linspace(0.22, 0.75, 19)}, information={"criterion": criterion})
     designs = prepared(job)
-    assert (Scorer(designs, job.divergences).shared_packs > 0) == (criterion != "mutual")
+    assert (Scorer([design.courses[0] for design in designs], job.divergences).shared_packs > 0) == (
+        criterion != "mutual"
+    )
     alone = [sums.totals([design], job.divergences)[0][0] for design in designs]
     assert sums.totals(designs, job.divergences)[0] == pytest.approx(np.array(alone), abs=1e-12)
 

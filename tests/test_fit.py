@@ -17,30 +17,36 @@ import infosurf
 from infosurf import InputError
 from infosurf.data.sessions import Played, read_sessions
 from infosurf.fitting.evidence import Evidence
+from infosurf.study.outcomes import every_outcome
 from infosurf.study.posterior import update
 
 DESIGN = {"A": 3.7, "pi": 0.62}
 
 
+def fitted(evidence, sessions):
+    logs = evidence.log_likelihoods([evidence.matches(played) for played in sessions])
+    return update(evidence.table.population.prior, sum(logs))
+
+
 @given(random_jobs(most=600), st.randoms())
 def test_gaps_are_summed_out_as_by_enumeration(job, rng):
-    design, count = job.design_at(0), len(job.game.outcomes)
-    partners = job.game.partners(design)
+    design = job.design_at(0)
+    tables = job.tables(design)
+    rules, schedule = tables[0].rules, tables[0].treatment.schedule
+    outcomes = [tuple(moves) for moves in rules.actions(every_outcome(rules, 100)).T]
+    count, seated = (
+        len(outcomes),
+        [(t, pair) for t in range(schedule.rounds) for pair in schedule.seating(t).T.tolist()],
+    )
+    possible = [sorted(rng.sample(range(count), rng.choice([1, 1, 2, count]))) for _ in seated]
     matches = [
-        Played(
-            t,
-            (i, 100 + int(partners[t, i])),
-            tuple(sorted(rng.sample(range(count), rng.choice([1, 1, 2, count])))),
-            ("", ""),
-        )
-        for t, i in np.ndindex(partners.shape)
+        Played(t, tuple(pair), tuple(outcomes[at] for at in own), ("", ""))
+        for (t, pair), own in zip(seated, possible, strict=True)
     ]
     every = plain.likelihoods(job, design).reshape(-1, *[count] * len(matches))
-    for table, own in zip(job.tables(design), every, strict=True):
-        expected = math.log(own[np.ix_(*(match.possible for match in matches))].sum())
-        assert update(table.prior, Evidence(table).log_likelihood(matches))[0] == pytest.approx(
-            expected, abs=1e-12
-        )
+    for table, own in zip(tables, every, strict=True):
+        found = fitted(Evidence(table), [matches])[0]
+        assert found == pytest.approx(math.log(own[np.ix_(*possible)].sum()), abs=1e-12)
 
 
 def test_a_hundred_rounds_do_not_underflow(tmp_path):
@@ -148,7 +154,7 @@ def test_fit_recovers_the_truth_as_often_as_power_predicts(tmp_path, sessions):
                 job, path, model=name, design=DESIGN, sessions=sessions, seed=seed
             ).attrs["parameters"]
             read = read_sessions(job, [path])
-            fits = [update(e.table.prior, sum(e.log_likelihood(s.matches) for s in read)) for e in evidence]
+            fits = [fitted(own, [session.matches for session in read]) for own in evidence]
             picks += np.argmax([log_evidence for log_evidence, _ in fits]) == m
             hits += (
                 job.priors[m].grid.axes["epsilon"][fits[m][1].marginal("epsilon").argmax()]

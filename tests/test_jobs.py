@@ -10,6 +10,7 @@ import infosurf
 from infosurf import Game, InputError, Job, Model, ModelError, Role
 
 HUGE = {"from": 0.1, "to": 0.9, "points": 40_000}
+EXACT = {"information": {"method": "exact"}}
 BAD = [
     ({"pair": 2}, "unknown key 'pair'. Did you mean 'pairs'?"),
     ({"models": ["bayes_nsh", "no_update"]}, "Did you mean 'bayes_nash'?"),
@@ -35,9 +36,9 @@ BAD = [
     ({"models": ["bayes_nash", "bayes_nash"]}, "is taken"),
     ({"models": ["bayes_nash", "nowhere.py:model"]}, "no such file"),
     ({"pairs": 2.5}, "whole numbers"),
-    ({"pairs": 12}, "monte_carlo"),
-    ({"rounds": 40}, "monte_carlo"),
-    ({"pairs": 5, "models": [*THREE, "reinforcement"], "parameters": {}}, "monte_carlo"),
+    (EXACT | {"pairs": 12}, "monte_carlo"),
+    (EXACT | {"rounds": 40}, "monte_carlo"),
+    (EXACT | {"pairs": 5, "models": [*THREE, "reinforcement"], "parameters": {}}, "monte_carlo"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 40_000}, "pi": HUGE}}, "1,600,000,000 designs"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 10**9}, "pi": 0.5}}, "past the limit"),
     ({"blocks": {"epsilon": 9}}, "1 to 4"),

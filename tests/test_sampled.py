@@ -14,11 +14,14 @@ from studies import FIVE, random_jobs, reference, small_job, streamed, trust
 import infosurf
 from infosurf import Job, Model
 from infosurf.games.stop_go import bayes_nash
+from infosurf.information import likelihood
 from infosurf.information.sampled import scoring
 from infosurf.information.sampled.estimators import monte_carlo
 from infosurf.information.sampled.histogram import histogram
 from infosurf.information.sampled.simulation import simulate
+from infosurf.study.outcomes import every_outcome
 from infosurf.study.posterior import log_of
+from infosurf.study.sessions import Round, Sessions
 
 
 def estimate(job, samples, seed=0, method=monte_carlo, **options):
@@ -45,19 +48,31 @@ def test_intervals_cover_the_exact_value(criterion):
     )
 
 
+def every_dataset(treatment):
+    """In the order of `plain.likelihoods`."""
+    schedule, outcomes = treatment.schedule, every_outcome(treatment.rules, 100)
+    numbers = np.array(list(itertools.product(range(outcomes.shape[1]), repeat=schedule.matches)))
+    session = np.arange(len(numbers)).repeat(schedule.groups)
+    rounds = [
+        Round(treatment.rules, session, np.tile(schedule.seating(t), len(numbers)), outcomes[:, own.ravel()])
+        for t, own in enumerate(np.hsplit(numbers, schedule.rounds))
+    ]
+    return Sessions(len(numbers), schedule.players, rounds)
+
+
 @settings(max_examples=20)
 @given(random_jobs(most=600))
 def test_both_ways_of_scoring_equal_enumeration(job):
     design = job.design_at(0)
-    shape = int(design["rounds"]), int(design["pairs"])
-    datasets = np.array(list(itertools.product(range(len(job.game.outcomes)), repeat=math.prod(shape))))
-    nature = job.game.chances(design)[job.game.outcomes.world][datasets].prod(axis=1)
-    expected = np.log(plain.likelihoods(job, design) / nature)
-    for limits in ({"_SHORT_ROUNDS": 6}, {"_SHORT_ROUNDS": 0, "_ROW_BYTES": 600, "_SUM_BYTES": 5000}):
-        with mock.patch.multiple(scoring, **limits):
-            found = [
-                scoring.log_likelihoods(table, datasets.reshape(-1, *shape)) for table in job.tables(design)
-            ]
+    tables = job.tables(design)
+    datasets = every_dataset(tables[0].treatment)
+    expected = np.log(plain.likelihoods(job, design)) - datasets.log_nature()
+    for short, row_bytes, sum_bytes in ((6, 10**8, 10**8), (0, 10**8, 10**8), (0, 600, 5000)):
+        with (
+            mock.patch.object(scoring, "_SHORT_ROUNDS", short),
+            mock.patch.multiple(likelihood, ROW_BYTES=row_bytes, _SUM_BYTES=sum_bytes),
+        ):
+            found = [scoring.log_likelihoods(table, datasets) for table in tables]
         assert np.array(found) == pytest.approx(expected, abs=1e-12)
 
 
@@ -74,21 +89,28 @@ def test_many_draws_follow_the_prior(keeps_spread):
         "epsilon": {"values": [0.1, 0.5], "weights": [1, 3]},
     }
     job = small_job(models=[with_delta if keeps_spread else without, "no_update"], parameters=weighted)
-    table = job.tables(job.design_at(0))[0]
-    shares = np.bincount(table.draw(np.random.default_rng(0), 200_000), minlength=table.size) / 200_000
-    assert shares == pytest.approx(table.weights, abs=0.004)
-    logs = np.log(np.random.default_rng(1).random(table.size))
+    population = job.tables(job.design_at(0))[0].population
+    shares = (
+        np.bincount(population.draw(np.random.default_rng(0), 200_000), minlength=len(population.grid))
+        / 200_000
+    )
+    assert shares == pytest.approx(population.weights, abs=0.004)
+    logs = np.log(np.random.default_rng(1).random(len(shares)))
     for scale in (1, 2000):  # The second would underflow outside logarithms.
         averaged = np.logaddexp.reduce(
-            (table.log_over_prior(scale * logs) + np.log(table.prior.weights)).ravel()
+            (population.log_over_prior(scale * logs) + np.log(population.prior.weights)).ravel()
         )
-        assert averaged == pytest.approx(np.logaddexp.reduce(scale * logs + log_of(table.weights)), abs=1e-10)
+        assert averaged == pytest.approx(
+            np.logaddexp.reduce(scale * logs + log_of(population.weights)), abs=1e-10
+        )
 
 
 def test_simulated_datasets_have_their_likelihoods():
     job, rng = trust(rounds=2), np.random.default_rng(1)
     table = job.tables(job.design_at(1))[1]
-    datasets = simulate(table, table.draw(rng, 200_000), rng).reshape(-1, 4)
+    played = simulate(table, table.population.draw(rng, 200_000), rng).rounds
+    places = [table.rules.places(own.choices) for own in played]
+    datasets = np.hstack([(investor + investor * trustee).reshape(-1, 2) for _, investor, trustee in places])
     counts = np.bincount(np.ravel_multi_index(datasets.T, (4,) * 4), minlength=256)
     expected = 200_000 * plain.likelihoods(job, job.design_at(1))[1]
     assert ((counts - expected) ** 2 / expected).sum() < 255 + 4 * math.sqrt(2 * 255)

@@ -18,6 +18,7 @@ from infosurf import AdaptiveExperiment, Game, Job, Role, logit
 from infosurf.adaptive import models
 from infosurf.information.sampled.estimators import monte_carlo
 from infosurf.study.probabilities import as_rows
+from infosurf.study.script import Question
 
 
 def estimates(job, samples, seeds):
@@ -48,9 +49,9 @@ def test_the_rest_is_zero_or_what_was_meant(seed, count, precision):
 
 @pytest.mark.parametrize("A", np.linspace(2.1, 9, 24))
 def test_a_mixed_strategy_at_its_border_is_pure(A):
-    design = {"A": A, "pi": A / (2 + A)}
+    design, in_world_b = {"A": A, "pi": A / (2 + A)}, Question("red", "red", "b", ("go", "stop"))
     job = small_job(design=design, parameters={"epsilon": 0, "alpha": 0, "delta": 0})
-    assert job.tables(job.design_at(0))[0].rows(0, 0, None, 1).ravel().tolist() == [1, 0]
+    assert job.tables(job.design_at(0))[0].rows(0, None, in_world_b).ravel().tolist() == [1, 0]
 
 
 def sharp(level, threshold):

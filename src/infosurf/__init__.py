@@ -9,8 +9,10 @@ from infosurf.version import __version__
 # Each public name and its home. They load on first use, so that the command starts at once.
 _HOMES = {
     "Game": "study.game",
-    "Match": "study.game",
-    "Role": "study.game",
+    "Role": "study.stages",
+    "Stage": "study.stages",
+    "Draw": "study.stages",
+    "Match": "study.stages",
     "Model": "study.model",
     "Perception": "study.prior",
     "Quantity": "study.axes",

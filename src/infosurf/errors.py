@@ -1,8 +1,9 @@
 """The errors that users see, and the helpers that word them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 
 class InfosurfError(Exception):
@@ -27,7 +28,7 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = (f"{place}: {error}",)
+        error.args = (f"{place}: {error}" if place else str(error),)
         raise
 
 
@@ -48,3 +49,17 @@ def match_name(name: object, known: Iterable[str], kind: str) -> str:
     close = get_close_matches(typed, folded, n=1)
     hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
     raise InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(choices) or '(none)'}.")
+
+
+def match_keys(given: Any, known: Iterable[str], kind: str) -> dict[str, Any]:
+    """A table with each key spelt as in `known`."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"expected a table of `{kind} = value` lines, not {given!r}.")
+    known = list(known)
+    matched: dict[str, Any] = {}
+    for key, value in given.items():
+        name = match_name(key, known, kind)
+        if name in matched:
+            raise InputError(f"{name!r} is given twice. Keep one.")
+        matched[name] = value
+    return matched

@@ -81,7 +81,7 @@ def simulate_run(job: AdaptiveJob, strategy: str, run: int) -> tuple[AdaptiveExp
             )
         )
     before_axes, after_axes = ["strategy", "run", "trial"], ["response", "spent", "information_gained"]
-    columns = [*before_axes, *apart(experiment.designs.grid.axes, before_axes + after_axes), *after_axes]
+    columns = [*before_axes, *apart(experiment.designs.axes, before_axes + after_axes), *after_axes]
     return experiment, pd.DataFrame(rows, columns=columns)
 
 

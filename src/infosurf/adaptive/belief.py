@@ -5,52 +5,36 @@ import numpy as np
 from infosurf.adaptive.hypotheses import Hypotheses
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import p_log_p
-from infosurf.study.posterior import log_of, normalise
+from infosurf.study.posterior import Posterior, log_of, normalise
 
 _NEGLIGIBLE = 1e-17
 """Hypotheses that together weigh less than this cannot change a sum of doubles."""
-_LOG_FLOOR = -600.0
-_FLOOR = np.exp(np.full(1, _LOG_FLOOR))
-"""Smaller weights count as 0, because subnormal numbers would slow every product."""
 _WORTH_SKIPPING = 200_000
 
 
 class Belief:
-    """Weights are kept as logarithms, so no hypothesis is ever lost to underflow.
-
-    With `about_models`, information and entropy concern which model is true, not its parameters.
-    """
+    """With `about_models`, information and entropy concern which model is true, not its parameters."""
 
     def __init__(self, hypotheses: Hypotheses, about_models: bool) -> None:
         self.hypotheses, self.about_models = hypotheses, about_models
         self.weights = hypotheses.weights
-        self._logs = log_of(self.weights)
+        self._posterior = Posterior(log_of(self.weights), self.weights)
         self._shortlist: tuple[np.ndarray, Floats] | None = None
 
-    def after(self, design: int, response: int, times: int = 1) -> tuple[Floats, Floats] | None:
+    def after(self, design: int, response: int, times: int = 1) -> Posterior | None:
         """What `adopt` takes, or None if no hypothesis allows the response. Nothing is changed."""
         logs = log_of(self.hypotheses.likelihood(design, response))
-        if times > 1:
-            logs *= times
-        logs += self._logs
-        top = logs[logs.argmax()]
-        if top == -np.inf:
-            return None
-        logs -= top
-        weights = np.exp(np.maximum(logs, _LOG_FLOOR))
-        weights -= _FLOOR
-        weights /= np.add.reduce(weights)
-        return logs, weights
+        return self._posterior.after(logs * times if times > 1 else logs)
 
-    def adopt(self, update: tuple[Floats, Floats]) -> None:
-        self._logs, self.weights = update
+    def adopt(self, posterior: Posterior) -> None:
+        self._posterior, self.weights = posterior, posterior.weights
 
     def model_weights(self) -> Floats:
         return np.add.reduceat(self.weights, self.hypotheses.starts[:-1])
 
     def given_model(self, model: int) -> Floats:
         """The weights of one model's points, scaled to sum to 1, however improbable the model is."""
-        return normalise(self._logs[slice(*self.hypotheses.starts[model : model + 2])])[1]
+        return normalise(self._posterior.logs[slice(*self.hypotheses.starts[model : model + 2])])
 
     def entropy(self) -> float:
         return float(-p_log_p(self.model_weights() if self.about_models else self.weights).sum())

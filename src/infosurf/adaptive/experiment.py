@@ -14,13 +14,14 @@ from infosurf.adaptive.hypotheses import Function, Hypotheses
 from infosurf.adaptive.journal import Journal
 from infosurf.adaptive.responses import Responses
 from infosurf.adaptive.saving import Codec, Trial
-from infosurf.adaptive.setup import Designs, Options, Stop
+from infosurf.adaptive.setup import Options, Stop, allowed_designs, costs_of
 from infosurf.errors import InputError, located, match_name
 from infosurf.files.results import Where
 from infosurf.files.writing import apart
 from infosurf.study.axes import Floats, describe, parse_number
-from infosurf.study.posterior import summary
+from infosurf.study.posterior import Posterior, summary
 from infosurf.study.prior import Prior
+from infosurf.study.space import Space
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,16 +63,17 @@ class AdaptiveExperiment:
         seed: int = 0,
         journal: Where | None = None,
     ) -> None:
-        self.designs = Designs(designs)
+        with located("designs"):
+            self.designs = Space.parse(designs)
         with located("stop"):
             self.stop = Stop.parse(stop)
         possible = Responses.parse(responses)
-        self._allowed = self.designs.evaluate(allowed or (lambda: True), "allowed") != 0
+        self._allowed = allowed_designs(self.designs, allowed)
         if not self._allowed.any():
             raise InputError("allowed: it rules out every design.")
-        self.costs = self.designs.costs(cost, possible.labels, self._allowed)
+        self.costs = costs_of(self.designs, cost, possible.labels, self._allowed)
         self.hypotheses = Hypotheses(
-            model, self.designs.grid, parameters or {}, self._allowed, possible, prior, model_priors
+            model, self.designs, parameters or {}, self._allowed, possible, prior, model_priors
         )
         several = len(self.hypotheses.models) > 1
         learn = learn or ("model" if several else "parameters")
@@ -117,9 +119,7 @@ class AdaptiveExperiment:
         """The best design that is still open. `allowed` narrows the choice for this trial alone."""
         if reason := self.finished:
             raise InputError(f"the experiment is finished ({reason}). Check `finished` before each trial.")
-        open_ = (
-            self._open if allowed is None else self._open & (self.designs.evaluate(allowed, "allowed") != 0)
-        )
+        open_ = self._open if allowed is None else self._open & allowed_designs(self.designs, allowed)
         scores = self.scores()
         best = scores.argmax()
         if not open_[best]:
@@ -259,7 +259,7 @@ class AdaptiveExperiment:
         for trial in trials:
             self._count(trial)
 
-    def _update(self, trial: Trial, times: int = 1) -> tuple[Floats, Floats]:
+    def _update(self, trial: Trial, times: int = 1) -> Posterior:
         if trial.design in self.hypotheses.unanswered:
             raise InputError(f"this design is not allowed, and {self.hypotheses.unanswered[trial.design]}")
         update = self.belief.after(trial.design, trial.response, times)

@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 
 from infosurf.adaptive.responses import Responses
-from infosurf.errors import InputError, ModelError, located
-from infosurf.job.priors import resolve_model_priors
-from infosurf.job.settings.base import match_keys
-from infosurf.study.axes import Floats, Grid, describe, parse_axis
+from infosurf.errors import InputError, ModelError, located, match_keys
+from infosurf.job.priors import Needs, prior_of, resolve_model_priors
+from infosurf.study.axes import Floats, Grid, Ints, Quantity, describe
 from infosurf.study.criteria import p_log_p
 from infosurf.study.functions import NamedCall
-from infosurf.study.game import Ints
-from infosurf.study.joint import joint_prior
 from infosurf.study.prior import Prior
-from infosurf.study.probabilities import as_rows
+from infosurf.study.probabilities import answer_of, as_rows
 
 MAX_ENTRIES = 500_000_000
 _AT_ONCE = 250_000
@@ -52,18 +49,8 @@ class Hypotheses:
             raise InputError('parameters: give axes by name, as {"slope": [1, 2]}.')
         if clash := designs.axes.keys() & parameters.keys():
             raise InputError(f"{min(clash)!r} is both a design axis and a parameter. Rename one.")
-        known = dict.fromkeys(
-            name for call in self.models.values() for name in call.names if name not in designs.axes
-        )
-        with located("parameters"):
-            parameters = match_keys(parameters, [*known, *self.models], "parameter or model")
         several = len(self.models) > 1
-        by_model = several or (isinstance(prior, Mapping) and prior.keys() == self.models.keys())
-        with located("prior"):
-            joint = dict.fromkeys(self.models, prior)
-            if by_model and prior is not None:
-                joint = match_keys(prior, self.models, "model")
-        self.priors = {name: self._prior(name, parameters, joint.get(name)) for name in self.models}
+        self.priors = _priors(self.models, designs, parameters, prior)
         with located("model_priors"):
             if not several and model_priors is not None and np.size(model_priors) != 1:
                 raise InputError("there is only one model. Remove them, or give the other models.")
@@ -143,32 +130,37 @@ class Hypotheses:
             return describe(dict(zip(names, designs[design], strict=True)) | grid[own])
 
         with located(f"model {name}"):
-            try:
-                with np.errstate(all="ignore"):
-                    answer = self.models[name](dict(zip(names, columns, strict=True)) | grid.mesh())
-            except Exception as error:
-                raise ModelError(
-                    f"it raised {error!r} on arrays that begin at {at(0)}. Write it for NumPy arrays."
-                ) from error
-            answer = self._responses.by_label(answer)
+            arguments = dict(zip(names, columns, strict=True)) | grid.mesh()
+            answer = self._responses.by_label(answer_of(self.models[name], arguments, grid))
             rows = as_rows(answer, self.responses, shape, at).reshape(-1, len(designs), len(grid))
         return rows, [place for place, response in enumerate(self.responses) if response not in answer]
 
-    def _prior(self, name: str, parameters: Mapping[str, Any], joint: Any) -> Prior:
-        call = self.models[name]
-        with located(f"model {name}"):
-            wanted = [argument for argument in call.names if argument not in self.designs.axes]
-            own = match_keys(parameters.get(name, {}) if name not in wanted else {}, wanted, "parameter")
-            given = {k: v for k, v in parameters.items() if k in wanted} | own
-            call.check([*self.designs.axes, *given])
-            axes = {}
-            for parameter, axis in given.items():
-                with located(parameter):
-                    axes[parameter] = parse_axis(axis)
-            if joint is None:
-                return Prior.independent(axes)
-            with located("prior"):
-                return joint_prior(joint, axes, own)
+
+def _priors(
+    models: Mapping[str, NamedCall], designs: Grid, parameters: Mapping[str, Any], joint: Any
+) -> dict[str, Prior]:
+    """As a job's, but with each model's axes in the order in which they are listed. `joint` has weights."""
+    taken = {
+        model: [name for name in call.names if name not in designs.axes] for model, call in models.items()
+    }
+    with located("parameters"):
+        known = dict.fromkeys([*(name for own in taken.values() for name in own), *models])
+        table = match_keys(parameters, known, "parameter or model")
+    by_model = len(models) > 1 or (isinstance(joint, Mapping) and joint.keys() == models.keys())
+    with located("prior"):
+        weights = (
+            match_keys(joint, models, "model")
+            if by_model and joint is not None
+            else dict.fromkeys(models, joint)
+        )
+    priors = {}
+    for model, call in models.items():
+        with located(f"model {model}"):
+            own = match_keys({} if model in taken[model] else table.get(model, {}), taken[model], "parameter")
+            listed = dict.fromkeys([*(name for name in table if name in taken[model]), *own], Quantity())
+            call.check([*designs.axes, *listed])
+        priors[model] = prior_of(model, Needs(listed, ()), table, own, weights.get(model))
+    return priors
 
 
 def _named(model: Any) -> dict[str, NamedCall]:

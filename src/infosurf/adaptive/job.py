@@ -11,11 +11,11 @@ from pydantic import Field
 from infosurf.adaptive import models
 from infosurf.adaptive.experiment import AdaptiveExperiment
 from infosurf.adaptive.setup import STRATEGIES
-from infosurf.errors import InputError, located, match_name
+from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.results import Where
 from infosurf.files.toml import read_toml
 from infosurf.job.fingerprint import fingerprint
-from infosurf.job.settings.base import Settings, match_keys
+from infosurf.job.settings.base import Settings
 from infosurf.job.user_code import UserCode, is_reference
 from infosurf.study.axes import Grid, parse_number
 from infosurf.study.functions import NamedCall

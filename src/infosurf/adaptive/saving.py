@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infosurf.adaptive.hypotheses import Hypotheses
-from infosurf.adaptive.setup import Designs
 from infosurf.errors import InputError
 from infosurf.files.results import differences
 from infosurf.study.probes import differ, sums
+from infosurf.study.space import Space
 
 FORMAT = 2
 Record = dict[str, Any]
@@ -30,7 +30,7 @@ class Trial(NamedTuple):
 class Codec:
     """Writes and reads the records of one kind of experiment."""
 
-    def __init__(self, designs: Designs, hypotheses: Hypotheses) -> None:
+    def __init__(self, designs: Space, hypotheses: Hypotheses) -> None:
         self._designs, self._hypotheses = designs, hypotheses
         self._responses = [*map(str, hypotheses.responses)]
 
@@ -93,7 +93,7 @@ class Codec:
     def _averages(self) -> tuple[float, float]:
         """What format 1 holds in place of probes, in single precision."""
         weights = self._hypotheses.weights * np.linspace(1, 2, len(self._hypotheses.weights))
-        return weights.sum(), np.linspace(1, 2, len(self._designs.grid)) @ self._hypotheses.table[0] @ weights
+        return weights.sum(), np.linspace(1, 2, len(self._designs)) @ self._hypotheses.table[0] @ weights
 
     def trials(self, records: Sequence[Record], before: int) -> list[Trial]:
         """The trials in records that follow `before` others."""

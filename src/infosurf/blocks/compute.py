@@ -9,7 +9,7 @@ from infosurf.blocks.cutting import MAX_BATCH
 from infosurf.blocks.plan import Block
 from infosurf.files.arrays import Arrays
 from infosurf.information.exact import sums
-from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.exact.prepared import Prepared
 from infosurf.information.sampled.estimators import Estimate, Sampling, monte_carlo, tally
 from infosurf.information.sampled.histogram import histogram
 from infosurf.job.job import Job
@@ -62,12 +62,12 @@ def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
             held.clear()
             size = 0
         held.append(Prepared.of(job.tables(design), block.parameters))
-        size += sum(model.points.rows.nbytes for model in held[-1].models)
+        size += held[-1].bytes
     yield held
 
 
 def _exact(job: Job, block: Block, designs: list[Prepared]) -> Arrays:
-    arrays = {"layout": np.array([design.layout.signature for design in designs])}
+    arrays = {"layout": np.array([design.signature for design in designs])}
     if not block.keeps:
         totals = sums.totals(designs, job.divergences, block.piece)
         return arrays | {"totals": totals.sums, "datasets": totals.datasets}

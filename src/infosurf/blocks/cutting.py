@@ -9,7 +9,7 @@ from infosurf.blocks.parts import Parts, designs_in, longest_first, memory_of, s
 from infosurf.errors import InputError
 from infosurf.information.kernels.vectors import LANES
 from infosurf.job.job import Job
-from infosurf.study.game import Ints
+from infosurf.study.axes import Ints
 
 MAX_BATCH = 48
 MAX_BLOCKS = 2_000_000

@@ -1,6 +1,7 @@
 """Which designs can share a block, and what each such group of them costs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from infosurf.blocks import timing
 from infosurf.blocks.compute import BATCH_BYTES
 from infosurf.blocks.cutting import MAX_BATCH
-from infosurf.information.exact.automaton import TooLarge, lay_out
 from infosurf.information.exact.cost import Cost, estimate
+from infosurf.information.exact.layout import lay_out
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.kernels.vectors import LANES
 from infosurf.job.job import Job
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.protocol import SIZES
 
 Timings = dict[tuple[float, ...], Any]
-"""What has been timed so far, by pairs and rounds."""
+"""What has been timed so far, by size."""
 
 _WORKER_BYTES, _SAMPLING_BYTES, _COUNTING_BYTES = 350 << 20, 500 << 20, 800 << 20
 _A_BLOCK = 0.005
@@ -39,7 +41,7 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Grouper:
-    """`points` are designs, whose last two entries are `pairs` and `rounds`. `cuts` is a `[blocks]` table."""
+    """`points` are complete designs, and `cuts` is a `[blocks]` table."""
 
     job: Job
     points: Floats
@@ -81,7 +83,7 @@ class Grouper:
         counting_matters = guess.counting > 20 * guess.setup
         # Past a few thousand designs, neighbours are alike enough.
         if counting_matters and 1 < len(members) <= _MOST_LAID_OUT and len(tiles) == 1:
-            signatures = [lay_out(self.job.tables(self._design(at)))[0].signature for at in members]
+            signatures = [next(lay_out(self.job.tables(self._design(at))))[1].signature for at in members]
             tiles = _grouped(members, np.array(signatures)[:, None])
         alike = next(tile for tile in tiles if typical in tile)
         if (size := self._size(members)) not in self.timings:
@@ -117,23 +119,33 @@ class Grouper:
         ):
             if (hours := seconds / 3600) > margin * getattr(self.job.limits, key):
                 figure = f"{hours:,.0f}" if hours >= 10 else f"{hours:.2g}"
-                raise TooLarge.over_limit(f"{subject} would take about {figure} core-hours", key)
+                raise TooLarge.because(f"{subject} would take about {figure} core-hours", key)
 
     def _bytes(self, members: Ints, cost: Cost) -> float:
         return float(8 * (len(self.job.models) + 2) * cost.classes * len(members))
 
+    @cached_property
+    def _sizes(self) -> Floats:
+        """The entries of each design that decide how large its sessions are, and so its cost."""
+        job = self.job
+        shaping = {*SIZES, *(role.players for role in job.game.cast), *job.game.script.shaping}
+        names = [
+            name for name, own in job.quantities.items() if name in shaping and (own.whole or name in SIZES)
+        ]
+        return self.points[:, [list(job.quantities).index(name) for name in names]]
+
     def _by_size(self) -> list[Ints]:
-        return _grouped(np.arange(len(self.points)), self.points[:, -2:].astype(np.int64))
+        return _grouped(np.arange(len(self.points)), np.ascontiguousarray(self._sizes, float).view(np.int64))
 
     def _size(self, members: Ints) -> tuple[float, ...]:
-        return tuple(self.points[members[0], -2:])
+        return tuple(self._sizes[members[0]])
 
     def _design(self, at: int) -> dict[str, float]:
-        return dict(zip(self.job.game.quantities, self.points[at].tolist(), strict=True))
+        return dict(zip(self.job.quantities, self.points[at].tolist(), strict=True))
 
     def _tiles(self, members: Ints) -> list[Ints]:
         """The batches that `cuts` ask for; or all together, if they cut no design axis."""
-        names = list(self.job.game.quantities)
+        names = list(self.job.quantities)
         columns = [
             np.searchsorted(values, self.points[members, names.index(name)]) * self.cuts[name] // len(values)
             for name, values in self.job.designs.axes.items()

@@ -11,8 +11,7 @@ import numpy as np
 from infosurf.blocks.parts import NO_PARENT, Parts, designs_in, memory_of, new_parts, seconds_of
 from infosurf.files.arrays import Arrays
 from infosurf.information.pieces import Piece
-from infosurf.study.axes import Floats, describe
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints, describe
 
 FILE_BYTES = 8192
 
@@ -62,6 +61,7 @@ class Plan:
     A part has a block for each combination of the `parameters` pieces, and blocks are numbered part by
     part. Parts are only ever added: one that is cut again stays, and its children follow it.
     `first_stage` is the share of its samples that Monte Carlo is expected to take in its first stage.
+    `why_sampled` says why a job that left its `method` open is not exact.
     """
 
     names: tuple[str, ...]
@@ -73,6 +73,8 @@ class Plan:
     kept_bytes: float = 0
     classes: float = 0
     first_stage: float = 1
+    method: str = ""
+    why_sampled: str = ""
 
     @property
     def copies(self) -> int:
@@ -82,8 +84,11 @@ class Plan:
     def __len__(self) -> int:
         return len(self.parts) * self.copies
 
+    def design(self, at: int) -> dict[str, float]:
+        return dict(zip(self.names, self.points[at].tolist(), strict=True))
+
     def designs(self) -> Iterator[dict[str, float]]:
-        return (dict(zip(self.names, point.tolist(), strict=True)) for point in self.points)
+        return map(self.design, range(len(self.points)))
 
     def members(self, part: int) -> Ints:
         return self.order[self.parts["first"][part] : self.parts["last"][part]]
@@ -98,11 +103,10 @@ class Plan:
         number, copy = divmod(int(index), self.copies)
         part = dict(zip(self.parts.dtype.names or (), self.parts[number].item(), strict=True))
         cuts = map(int, np.unravel_index(copy, (1, *self.parameters.values()))[1:])
-        points = self.points[self.members(number)].tolist()
         return Block(
             index=int(index),
             key=part["key"],
-            designs=tuple(dict(zip(self.names, point, strict=True)) for point in points),
+            designs=tuple(map(self.design, self.members(number).tolist())),
             piece=Piece(part["k"], part["of"], (part["within_k"], part["within_of"])),
             stage=range(part["start"], part["stop"]),
             parameters={name: (k, n) for (name, n), k in zip(self.parameters.items(), cuts, strict=True)},

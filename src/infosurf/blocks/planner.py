@@ -11,6 +11,7 @@ from infosurf.blocks.groups import Group, Grouper, Timings
 from infosurf.blocks.parts import Parts, longest_first, new_parts
 from infosurf.blocks.plan import Plan
 from infosurf.errors import InputError, located
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.study.axes import Design, Floats
 
@@ -20,7 +21,12 @@ _PATIENCE, _PATIENCE_OF_A_RUN = 0.15, 0.02
 
 
 def plan(job: JobLike, workers: int = 1) -> Plan:
-    """The blocks of a job's grid for this many workers, with a forecast of time, memory and disk."""
+    """The blocks of a job's grid, with their method and a forecast of time, memory and disk.
+
+    Args:
+        job: A `Job`, or the path of a job file.
+        workers: How many workers to cut the blocks for.
+    """
     if workers < 1:
         raise InputError(f"{workers} workers can do nothing. Ask for at least 1.")
     return Planner(load_job(job), Workers(workers), _PATIENCE).of_grid()
@@ -36,19 +42,27 @@ class Planner:
     timings: Timings = field(default_factory=dict)
 
     def of_grid(self) -> Plan:
+        """A job that leaves its method open is exact within its limits, and else Monte Carlo."""
         job, count = self.job, len(self.job.designs)
         columns = dict(zip(job.designs.axes, job.designs.points().T, strict=True)) | job.fixed
-        points = np.column_stack([np.broadcast_to(columns[name], count) for name in job.game.quantities])
+        points = np.column_stack([np.broadcast_to(columns[name], count) for name in job.quantities])
         with located(job.source):
-            return self._plan(points, job.blocks)
+            try:
+                return self._plan(points, job.blocks)
+            except TooLarge as refusal:
+                if not job.information.is_open:
+                    raise
+                sampled = replace(self, job=job.with_information(method="monte_carlo"))
+                self.timings.clear()
+                return replace(sampled._plan(points, job.blocks), why_sampled=refusal.reason)
 
     def of_designs(self, designs: Sequence[Design]) -> Plan:
         """Any complete designs, on the job's grid or off it."""
-        names = self.job.game.quantities
+        names = self.job.quantities
         return self._plan(np.array([[design[name] for name in names] for design in designs]), {})
 
     def _plan(self, points: Floats, cuts: dict[str, int]) -> Plan:
-        names, method = tuple(self.job.game.quantities), self.job.information.method
+        names, method = tuple(self.job.quantities), self.job.information.method
         grouper = Grouper(self.job, points, cuts, self.timings)
         if method == "exact":
             parameters = {name: n for name, n in cuts.items() if n > 1 and name not in (*names, "datasets")}
@@ -76,6 +90,7 @@ class Planner:
             kept_bytes=copies * sum(group.bytes for group in groups) if keeps else 0,
             classes=max(group.classes for group in groups),
             first_stage=first_stage,
+            method=method,
         )
 
 

@@ -11,11 +11,11 @@ from infosurf.blocks.parts import NO_PARENT, Parts
 from infosurf.blocks.plan import Plan
 from infosurf.errors import RunError
 from infosurf.files.arrays import Arrays
+from infosurf.information.exact.prepared import dataset_count
 from infosurf.information.sampled.estimators import Tally, estimate
 from infosurf.job.job import Job
-from infosurf.study.axes import Floats, describe
+from infosurf.study.axes import Floats, Ints, describe
 from infosurf.study.criteria import NATS_PER, weighted_sum
-from infosurf.study.game import Ints
 
 Reader = Callable[[int], Arrays]
 
@@ -62,7 +62,8 @@ def _exact(job: Job, plan: Plan, parts: Ints, read: Reader) -> Floats:
             totals[members] += [[term.total(own.T, weight) for term in terms] for own, weight in designs]
         else:
             totals[members] += arrays["totals"]
-    datasets = float(len(job.game.outcomes)) ** plan.points[:, -2:].prod(axis=1)
+    _, firsts, layout_of = np.unique(layouts, return_index=True, return_inverse=True)
+    datasets = np.array([dataset_count(job.treatment(plan.design(at))) for at in firsts])[layout_of]
     _check(plan, np.arange(count), np.isclose(covered, datasets, rtol=1e-11, atol=0))
     # A divergence is never negative; rounding alone can make it so.
     return np.stack([weighted_sum(terms, totals).clip(min=0), np.zeros(count), seconds])
@@ -70,7 +71,7 @@ def _exact(job: Job, plan: Plan, parts: Ints, read: Reader) -> Floats:
 
 def _check(plan: Plan, designs: Ints, sound: np.ndarray) -> None:
     if not sound.all():
-        design = dict(zip(plan.names, plan.points[designs[sound.argmin()]], strict=True))
+        design = plan.design(designs[sound.argmin()])
         raise RunError(
             f"the blocks at {describe(design)} do not hold the same classes of datasets. A model must give "
             "the same probabilities every time, on every machine. Correct it, and use a new folder."

@@ -13,11 +13,11 @@ from numba.core import event
 from infosurf.blocks.compute import sampling_of
 from infosurf.information.exact import sums
 from infosurf.information.exact.cost import Cost
-from infosurf.information.exact.likelihoods import Prepared
+from infosurf.information.exact.prepared import Prepared
 from infosurf.information.pieces import Piece
 from infosurf.information.sampled.estimators import estimate, tally
 from infosurf.information.sampled.histogram import histogram
-from infosurf.information.sampled.simulation import batches
+from infosurf.information.sampled.simulation import batch_size
 from infosurf.job.job import Job
 from infosurf.study.axes import Design
 
@@ -112,7 +112,8 @@ def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:
     their number: at most 1, and below that the more a model remembers.
     """
     settings, sampling = job.information, sampling_of(job)
-    stage, full = range(settings.samples), next(batches(design, settings.samples))
+    treatment = job.treatment(design)
+    stage, full = range(settings.samples), min(settings.samples, batch_size(treatment))
 
     def run(count: int) -> float:
         """The standard error, if there is one."""
@@ -121,7 +122,7 @@ def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:
             return histogram(tables, terms, count, 0).standard_error
         return estimate(terms, tally(tables, terms, sampling, stage, stage[full - count : full]), count)[1]
 
-    count = min(full, max(2, 2000 // int(design["pairs"] * design["rounds"])))
+    count = min(full, max(2, 6000 // (treatment.schedule.matches * treatment.rules.turns.moves)))
     before, (seconds, error) = (0, 0.0), timed(partial(run, count))
     forecast = seconds * settings.samples / count
     while count < full:

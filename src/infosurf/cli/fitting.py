@@ -37,7 +37,7 @@ def simulate(
     given = {"design": assignments(design), "parameters": assignments(parameter)}
     data = infosurf.simulate(job, out, model=model, sessions=sessions, seed=seed, **given)
     truth = describe(data.attrs["parameters"]) or "no parameters"
-    print(f"Wrote {len(data):,} simulated matches of {data.attrs['model']} ({truth}) to {out}")
+    print(f"Wrote {len(data):,} rows of simulated data from {data.attrs['model']} ({truth}) to {out}")
     print(f"Design: {describe(data.attrs['design'])}")
 
 
@@ -45,6 +45,7 @@ def power(
     job: JobFile,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the report.")] = None,
     design: Design = None,
+    groups: Counts = None,
     pairs: Counts = None,
     sessions: Counts = None,
     target: Annotated[float, typer.Option(metavar="P", help="The wanted chance of a right pick.")] = 0.8,
@@ -53,7 +54,12 @@ def power(
     workers: Workers = None,
 ) -> None:
     """Find how large a study must be to pick the true model."""
-    study = {"design": assignments(design), "pairs": _counts(pairs), "sessions": _counts(sessions)}
+    study = {
+        "design": assignments(design),
+        "groups": _counts(groups),
+        "pairs": _counts(pairs),
+        "sessions": _counts(sessions),
+    }
     print(
         infosurf.power(
             job, out, target=target, studies=studies, seed=seed, workers=workers, progress=True, **study

@@ -38,6 +38,8 @@ def plan(job: JobFile, workers: Workers = None) -> None:
     planned = infosurf.plan(job, workers)
     forecast = planned.forecast
     cuts = "".join(f", {count} pieces of {name}" for name, count in planned.parameters.items())
+    reason = planned.why_sampled and f", since for the exact method {planned.why_sampled}"
+    print(f"Method: {planned.method}{reason}")
     print(f"Designs: {len(planned.points):,}")
     if forecast.classes:
         print(f"Classes of datasets: about {forecast.classes:.2g} a design")
@@ -49,7 +51,9 @@ def plan(job: JobFile, workers: Workers = None) -> None:
         f"once they have started"
     )
     print(f"Memory: up to {forecast.memory / 1e9:.1f} GB a worker")
-    print(f"Disk: about {forecast.disk / 1e6:,.1f} MB{', with the likelihoods kept' * planned.keeps}")
+    print(
+        f"Disk: about {forecast.disk / 1e6:,.1f} MB{', with the likelihoods kept' if planned.keeps else ''}"
+    )
 
 
 def status(folder: Folder) -> None:

@@ -22,8 +22,7 @@ from infosurf.searching.gpucbpe import budget_of, gp_ucb_pe
 from infosurf.searching.objective import JobObjective
 from infosurf.searching.search import TRACE
 from infosurf.searching.trace import Objective, Trace
-from infosurf.study.axes import Grid
-from infosurf.study.game import Ints
+from infosurf.study.axes import Grid, Ints
 
 OURS, RANDOM, GRIDS = "GPUCB-PE", "random search", "ever finer grids"
 

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
-from infosurf.data.records import Dictionary, Remarks
+from infosurf.data.dictionary import Dictionary
+from infosurf.data.records import Remarks
 from infosurf.data.unused import Unused
 from infosurf.errors import InputError, located
 from infosurf.files.tabular import Row, Sheet, fold
 
 
 class Columns:
-    """`of[key]` is the column of a key of the product's own form, or "" if the table has none.
+    """`of[key]` is the column of one of a form's `keys`, or "" if the table has none.
 
     That is the column which `[data] fields` names, else the first of `usual[key]` that the table has.
     `routine` columns belong to the form, and need no word if they go unused.
@@ -21,6 +23,7 @@ class Columns:
         sheet: Sheet,
         dictionary: Dictionary,
         remarks: Remarks,
+        keys: Sequence[str],
         usual: Mapping[str, Sequence[str]],
         routine: Iterable[str] = (),
     ) -> None:
@@ -31,7 +34,7 @@ class Columns:
             key: [fields[key]]
             if fields.get(key) in present
             else [name for name in usual.get(key, [fold(key)]) if name in offered]
-            for key in dictionary.keys
+            for key in keys
         }
         self.of = {key: names[0] if names else "" for key, names in self.all.items()}
         unused = offered - {"", *routine, *(name for names in self.all.values() for name in names)}
@@ -45,8 +48,11 @@ class Columns:
         fields, axes = self.dictionary.fields, self.dictionary.axes
         # One job may read several forms, so its fields need not be this table's.
         meant_for_this = self.unused.names or any(name in self.sheet.columns for name in fields.values())
-        for key in (key for key in fields if not self.of[key] and "." not in fields[key] and meant_for_this):
+        for key in (
+            key for key in fields if not self.of.get(key) and "." not in fields[key] and meant_for_this
+        ):
             self.sheet.require([fields[key]], f"[data] fields names it as {key}. Correct one or the other.")
+            raise InputError(f"{self.sheet.name}: its form has no {key}. Take that out of [data] fields.")
         for name in axes:
             if other := [key for key in axes if key != name and self.of[key] == self.of[name] != ""]:
                 raise InputError(
@@ -54,15 +60,38 @@ class Columns:
                     "Name a column for each under [data] fields."
                 )
         self.unused.check_sessions()
-        self.unused.check_flags("bot", self.dictionary.bots)
-        self.unused.check_flags("timeout", self.dictionary.timeouts)
+        for kind, by_role in (("bot", self.dictionary.bots), ("timeout", self.dictionary.timeouts)):
+            self.unused.check_flags(kind, by_role if by_role[0] in self.of else [kind])
         if self.unused.names:
             self.remarks.note(f"Columns not used: {self.sheet.listed(self.unused.names)}.")
 
-    def flags(self, rows: Sequence[Row], keys: Sequence[str]) -> tuple[bool, bool]:
-        """Each role's flag, from its own row."""
-        first, second = (bool(self.of[k]) and row.flag(self.of[k]) for row, k in zip(rows, keys, strict=True))
-        return first, second
+    def check_spelling(self, keys: Sequence[str]) -> None:
+        """Refuse an unused column whose name is nearly that of an absent one."""
+        absent = [self.dictionary.column(key) for key in keys if not self.of[key]]
+        for name in self.unused.names:
+            if close := get_close_matches(name, absent, n=1, cutoff=0.85):
+                raise InputError(
+                    f"{self.sheet.name}: has a column {name!r}. Did you mean {close[0]!r}? "
+                    "If not, list it in [data] ignore."
+                )
+
+    def require(self, keys: Sequence[str]) -> None:
+        """`check`, and refuse a table that lacks a column of its own for any of these keys."""
+        needed = [self.of[key] or self.dictionary.column(key) for key in dict.fromkeys(keys)]
+        self.sheet.require(
+            needed, "Add it, with blanks for what was not recorded, or name yours under [data.fields]."
+        )
+        if twice := [name for name in needed if needed.count(name) > 1]:
+            raise InputError(
+                f"{self.sheet.name}: [data] fields names {twice[0]!r} twice. Give each its own column."
+            )
+        self.check()
+
+    def flags(self, rows: Sequence[Row], keys: Sequence[str]) -> tuple[bool, ...]:
+        """Each seat's flag, from its own row."""
+        return tuple(
+            bool(self.of[key]) and row.flag(self.of[key]) for row, key in zip(rows, keys, strict=True)
+        )
 
     def design(self, rows: Sequence[Row]) -> tuple[tuple[float, ...], float | None]:
         """The design of a match, and its session's planned rounds if known.
@@ -93,14 +122,14 @@ class Columns:
     def _assume(self, name: str, row: Row) -> float:
         if name not in self._assumed:
             job, stated = self.dictionary.job, name in self.dictionary.given
-            values = [self.dictionary.given[name]] if stated else job.designs.axes[name].tolist()
+            values = [self.dictionary.given[name]] if stated else job.values_of(name)
             if len(values) > 1:
                 raise row.fail(
                     f"the design's {name} is not recorded. Add `design = {{ {name} = ... }}` to [data], "
                     "or name its column under [data] fields."
                 )
             lacking = [axis for axis in self.dictionary.axes if axis == name or not self.of[axis]]
-            self.unused.check_design(name, values[0], job.game.quantities[name], stated, lacking)
+            self.unused.check_design(name, values[0], job.quantities[name], stated, lacking)
             self._assumed[name] = values[0]
             source = "[data] design" if stated else "the job's [design]"
             self.remarks.note(f"Assumed {name} = {values[0]:.9g}, from {source}, where it is not recorded.")

@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from infosurf.data import nodegame, otree, own_form
-from infosurf.data.records import Dictionary, Record, Remarks
+from infosurf.data import match_rows, nodegame, otree, player_rows
+from infosurf.data.dictionary import Dictionary
+from infosurf.data.records import Record, Remarks
 from infosurf.errors import InputError
 from infosurf.files.results import Where
 from infosurf.files.tabular import anonymous, as_label, read_sheets
 
-_FORMS = (nodegame, otree, own_form)
+_FORMS = (nodegame, otree, player_rows, match_rows)
 
 
 def gather(files: Sequence[Where], dictionary: Dictionary, remarks: Remarks) -> list[list[Record]]:
     """Each file may be in any of the forms. A session may go on in another file."""
-    expected = f"an oTree or nodeGame export, or the columns {', '.join(dictionary.usual)}"
+    expected = f"a row for each player and round, with the columns player, round, {dictionary.of_step[-1]}"
+    if dictionary.has_match_form:
+        expected = f"an oTree or nodeGame export, or the columns {', '.join(dictionary.usual)}"
     sessions: list[list[Record]] = []
     by_name: dict[str, list[list[Record]]] = defaultdict(list)
     for file in map(Path, files):
@@ -53,14 +56,15 @@ def _continues(namesakes: list[list[Record]], records: list[Record]) -> bool:
     A copy may have had a few cells corrected.
     """
     for earlier in namesakes:
-        before = {(record.round, record.players): record for record in earlier}
+        before = {(record.time, record.players): record for record in earlier}
         shared = [
-            (before[key], record) for record in records if (key := (record.round, record.players)) in before
+            (before[key], record) for record in records if (key := (record.time, record.players)) in before
         ]
         alike = [
             (old, new)
             for old, new in shared
-            if old.design == new.design and {*old.possible} & {*new.possible}
+            if old.design == new.design
+            and (old.possible == new.possible or {*old.possible} & {*new.possible})
         ]
         if alike and len(alike) >= 0.9 * len(shared):
             old, new = alike[0]
@@ -68,7 +72,7 @@ def _continues(namesakes: list[list[Record]], records: list[Record]) -> bool:
                 f"{new.place}: repeats {old.place}. Give each session once, or rename one that is different."
             )
     for earlier in namesakes:
-        if not {record.round for record in earlier} & {record.round for record in records}:
+        if not {record.time for record in earlier} & {record.time for record in records}:
             earlier += records
             return True
     return False

@@ -4,7 +4,8 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from infosurf.data.records import Dictionary, Record
+from infosurf.data.dictionary import Dictionary
+from infosurf.data.records import Record
 from infosurf.files.tabular import as_label
 
 _ROUNDS = 12
@@ -18,8 +19,9 @@ def mark(records: Sequence[Record], dictionary: Dictionary) -> str:
     The first ends in + if those rounds tell the session from every other, whatever it is called.
     """
     rounds = defaultdict(list)
-    for record in (record for record in records if record.round <= _ROUNDS):
-        rounds[record.round].append((record.players, dictionary.choices(record.possible)))
+    first = sorted({record.time for record in records})[:_ROUNDS]
+    for record in (record for record in records if record.time <= first[-1]):
+        rounds[record.time].append((record.players, dictionary.choices(record.design, record.possible)))
     kinds = Counter(choices for matches in rounds.values() for _, choices in matches)
     name = _digest((as_label(records[0].session), [f"{value:.9g}" for value in records[0].design]))
     telling = kinds.total() - max(kinds.values()) >= _TELLING

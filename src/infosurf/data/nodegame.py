@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from infosurf.data.columns import Columns
-from infosurf.data.records import Dictionary, Record, Remarks
+from infosurf.data.dictionary import Dictionary, Point
+from infosurf.data.records import Moves, Record, Remarks
 from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, as_label, fold
-from infosurf.study.game import Match
+from infosurf.study.outcomes import complete
 
 _GAME_STAGE = "2"
 _ROUTINE = (
@@ -32,12 +33,12 @@ _TREATMENTS: dict[str, dict[str, object]] = {
 
 
 def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
-    return "stage.stage" in columns
+    return "stage.stage" in columns and dictionary.has_match_form
 
 
 def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:
     job, columns = dictionary.job, _columns(sheet, dictionary, remarks)
-    matches = cache(lambda design: job.game.matches(dict(zip(dictionary.axes, design, strict=True))))
+    payoffs = cache(partial(_payoffs, dictionary))
     of, choices = columns.of, [columns.of[key] for key in dictionary.actions]
     for (first, second), own in _meetings(columns):
         row = (own[0] or own[1])[0]
@@ -50,11 +51,14 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
             chose = _choosing_row(rows, choices[role])
             late.append(bool(chose and chose.flag(of[dictionary.timeouts[role]])))
             bots.append(any(step.flag(of[dictionary.bots[role]]) for step in rows))
-            moves.append(dictionary.move(chose, dictionary.actions[role], choices[role]) if chose else None)
-        seen = [dictionary.move(step, "world", of["world"]) for step in own[0] + own[1] if of["world"]]
-        possible = dictionary.possible(
-            row, next((world for world in seen if world is not None), None), *moves
-        )
+            moves.append(
+                dictionary.move(chose, dictionary.actions[role], choices[role], design) if chose else None
+            )
+        seen = [
+            dictionary.move(step, "world", of["world"], design) for step in own[0] + own[1] if of["world"]
+        ]
+        world = next((world for world in seen if world is not None), None)
+        (possible,) = dictionary.possible(design, [(world, *moves)], [[row, row]])
         yield Record(
             place=row.place,
             session=row.name(of["session"]),
@@ -62,7 +66,7 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
             planned=planned,
             round=row.count(of["round"]),
             players=(first, second),
-            possible=_paying(possible, own, matches(design), job.data.bonus_rate),
+            possible=_paying(possible, own, payoffs(design, possible), job.data.bonus_rate),
             bots=(bots[0], bots[1]),
             timeouts=(late[0], late[1]),
         )
@@ -73,7 +77,7 @@ def _columns(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Columns:
     for role, action in zip(dictionary.roles, dictionary.actions, strict=True):
         usual |= {role: ["player"], action: [fold(f"{role}choice"), fold(f"{role} choice")]}
     usual |= dict.fromkeys(dictionary.bots, ["bot"]) | dict.fromkeys(dictionary.timeouts, ["timeup"])
-    columns = Columns(sheet, dictionary, remarks, usual, _ROUTINE)
+    columns = Columns(sheet, dictionary, remarks, dictionary.match_keys, usual, _ROUTINE)
     needed = [columns.of[key] or names[0] for key, names in usual.items()]
     sheet.require(["player", "partner", "bonus", *needed], "Use db.csv as it was saved.")
     if renamed := [role for role in dictionary.roles if columns.of[role] != "player"]:
@@ -132,14 +136,24 @@ def _choosing_row(rows: Sequence[Row], column: str) -> Row | None:
     return chose[0] if chose else None
 
 
+def _payoffs(dictionary: Dictionary, design: Point, possible: tuple[Moves, ...]) -> list[dict[Moves, float]]:
+    """For each role, what each outcome pays it."""
+    rules = dictionary.rules(design)
+    paid = rules.payoffs(complete(rules, possible, len(possible)).choices)
+    return [dict(zip(possible, own, strict=True)) for own in paid.tolist()]
+
+
 def _paying(
-    possible: tuple[int, ...], rows: Sequence[Sequence[Row]], matches: Sequence[Sequence[Match]], rate: float
-) -> tuple[int, ...]:
+    possible: tuple[Moves, ...],
+    rows: Sequence[Sequence[Row]],
+    payoffs: Sequence[dict[Moves, float]],
+    rate: float,
+) -> tuple[Moves, ...]:
     """The outcomes that pay the recorded bonuses. This is the only trace that the world leaves."""
-    for own, views in zip(rows, matches, strict=True):
+    for own, paid in zip(rows, payoffs, strict=True):
         for row in (row for row in own if not row.is_blank("bonus")):
             bonus = row.number("bonus")
-            possible = tuple(o for o in possible if abs(rate * views[o].payoff - bonus) <= 0.5)
+            possible = tuple(outcome for outcome in possible if abs(rate * paid[outcome] - bonus) <= 0.5)
             if not possible:
                 raise row.fail(
                     f"no world pays a bonus of {bonus:g} for these moves. Check the design, "

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from infosurf.data.columns import Columns
+from infosurf.data.dictionary import Dictionary
 from infosurf.data.otree_wide import ROUND, lengthened
-from infosurf.data.records import Dictionary, Record, Remarks
+from infosurf.data.records import Record, Remarks
 from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, fold
 
@@ -21,7 +22,7 @@ _HOMES_OF_A_DESIGN = ("session.config", "session", "subsession", "group")
 
 
 def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
-    return _PLAYER in columns
+    return _PLAYER in columns and dictionary.has_match_form
 
 
 def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:
@@ -42,7 +43,9 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
     }
     usual |= {"session": [_SESSION], "round": [ROUND], **dict.fromkeys(dictionary.roles, [_PLAYER])}
     usual |= dict.fromkeys(dictionary.bots, ["participant._is_bot"])
-    columns = Columns(sheet, dictionary, remarks, usual, filter(_ROUTINE.fullmatch, sheet.columns))
+    columns = Columns(
+        sheet, dictionary, remarks, dictionary.match_keys, usual, filter(_ROUTINE.fullmatch, sheet.columns)
+    )
     columns.check()
     if not any(columns.of[key] for key in dictionary.timeouts):
         remarks.note(
@@ -88,18 +91,18 @@ def _record(pair: Sequence[Row], columns: Columns) -> Record:
     for key in ("session", "round"):
         if first.required(of[key]) != second.required(of[key]):
             raise second.fail(f"its {of[key]} differs from its partner's. Correct one.")
-    worlds = {dictionary.move(row, "world", of["world"]) for row in pair if of["world"]} - {None}
+    design, planned = columns.design(pair)
+    worlds = {dictionary.move(row, "world", of["world"], design) for row in pair if of["world"]} - {None}
     if len(worlds) > 1:
         raise second.fail("its world differs from its partner's. Correct one.")
     late = columns.flags(pair, dictionary.timeouts)
     moves = [
-        dictionary.move(row, key, of[key], timed_out)
+        dictionary.move(row, key, of[key], design, timed_out)
         for row, key, timed_out in zip(pair, dictionary.actions, late, strict=True)
     ]
     session = first.name(of["session"])
     if not of["session"].startswith("session."):  # A field of a lower level divides each of oTree's sessions.
         session = f"{first.name(_SESSION)} {session}"
-    design, planned = columns.design(pair)
     return Record(
         place=first.place,
         session=session,
@@ -107,7 +110,7 @@ def _record(pair: Sequence[Row], columns: Columns) -> Record:
         planned=planned,
         round=first.count(of["round"]),
         players=(first.required(of[dictionary.roles[0]]), second.required(of[dictionary.roles[1]])),
-        possible=dictionary.possible(second, worlds.pop() if worlds else None, *moves),
+        possible=dictionary.possible(design, [(worlds.pop() if worlds else None, *moves)], [pair])[0],
         bots=columns.flags(pair, dictionary.bots),
         timeouts=late,
         is_demo=first.flag("session.is_demo"),

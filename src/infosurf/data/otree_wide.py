@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 
-from infosurf.data.records import Dictionary, Remarks
+from infosurf.data.dictionary import Dictionary
+from infosurf.data.records import Remarks
 from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, fold
 

@@ -1,34 +1,40 @@
 """From files to checked sessions, with the paper's rules on which choices count."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 from infosurf.data.checks import check_session
+from infosurf.data.dictionary import Dictionary
 from infosurf.data.gathering import gather
 from infosurf.data.marks import Fitted, mark
-from infosurf.data.records import Dictionary, Record, Remarks
+from infosurf.data.records import Moves, Record, Remarks
 from infosurf.errors import InputError
 from infosurf.files.results import Where
 from infosurf.files.tabular import anonymous
 from infosurf.job.job import Job
+from infosurf.study.numbering import Numbering
 
 BOT, MET_BOT, TIMEOUT = "played with a bot", "a player had met a bot earlier", "made by a time-out"
 
 
 @dataclass(frozen=True)
 class Played:
-    """A match without names. `unscored[role]` says why that choice does not count, or is empty."""
+    """A match without names. `unscored[seat]` says why that player's choices do not count, or is empty.
+
+    A player has a new number in each supergame.
+    """
 
     round: int
-    players: tuple[int, int]
-    possible: tuple[int, ...]
-    unscored: tuple[str, str]
+    players: tuple[int, ...]
+    possible: tuple[Moves, ...]
+    unscored: tuple[str, ...]
+    supergame: int = field(default=0, repr=False)
 
 
 @dataclass(frozen=True)
 class Session:
-    """`matches` are in the order of their rounds, which count from 0. `mark` knows the session again."""
+    """`matches` are ordered by supergame and round, which count from 0. `mark` knows the session again."""
 
     name: str
     design: dict[str, float]
@@ -43,7 +49,7 @@ def read_sessions(job: Job, files: Sequence[Where], remarks: Remarks | None = No
     names = [anonymous(records[0].session) for records in groups]
     counts, sessions = Counter(names), []
     for at, (name, records) in enumerate(zip(names, groups, strict=True), 1):
-        records.sort(key=lambda record: record.round)
+        records.sort(key=lambda record: record.time)
         check_session(records, dictionary)
         if (own_mark := mark(records, dictionary)) in fitted:
             raise InputError(
@@ -53,36 +59,43 @@ def read_sessions(job: Job, files: Sequence[Where], remarks: Remarks | None = No
         label = name if name and counts[name] == 1 else f"{name} #{at}".strip()
         design = dict(zip(dictionary.axes, records[0].design, strict=True))
         sessions.append(
-            Session(label, design | _sizes(records, dictionary, remarks), _played(records), own_mark)
+            Session(
+                label, design | _sizes(records, dictionary, remarks), _played(records, dictionary), own_mark
+            )
         )
     return sessions
 
 
-def _played(records: Sequence[Record]) -> tuple[Played, ...]:
-    numbers: dict[tuple[int, str], int] = {}
-    tainted_since: dict[int, int] = {}
-    matches = []
+def _played(records: Sequence[Record], dictionary: Dictionary) -> tuple[Played, ...]:
+    keeps_roles = dictionary.job.protocol.swap == "never"
+    roles = [role if keeps_roles else "" for role in dictionary.roles_of(records[0].design)]
+    numbers, matches = Numbering[Hashable](), []
+    tainted_since: dict[tuple[str, str], tuple[int, int]] = {}
     for record in records:
-        first, second = (numbers.setdefault(key, len(numbers)) for key in enumerate(record.players))
-        met_bot = any(tainted_since.get(player, record.round) < record.round for player in (first, second))
+        people = list(zip(roles, record.players, strict=True))
+        met_bot = any(tainted_since.get(person, record.time) < record.time for person in people)
         reason = BOT if any(record.bots) else MET_BOT if met_bot else ""
-        if any(record.bots):
-            tainted_since = {first: record.round, second: record.round} | tainted_since
-        one, other = (reason or (TIMEOUT if late else "") for late in record.timeouts)
-        matches.append(Played(record.round - 1, (first, second), record.possible, (one, other)))
+        for person in people if any(record.bots) else ():
+            tainted_since.setdefault(person, record.time)
+        players = tuple(numbers.number((record.supergame, person)) for person in people)
+        unscored = tuple(reason or (TIMEOUT if late else "") for late in record.timeouts)
+        matches.append(Played(record.round - 1, players, record.possible, unscored, record.supergame - 1))
     return tuple(matches)
 
 
 def _sizes(records: Sequence[Record], dictionary: Dictionary, remarks: Remarks) -> dict[str, int]:
-    """The `pairs` and `rounds` that models see."""
-    job, by_round = dictionary.job, Counter(record.round for record in records)
-    pairs, rounds = max(by_round.values()), records[-1].round
-    if by_round[rounds] < pairs:
+    """The sizes that models see."""
+    job, by_round = dictionary.job, Counter(record.time for record in records)
+    groups, rounds = max(by_round.values()), max(record.round for record in records)
+    if by_round[records[-1].time] < groups:
         remarks.note("Assumed that players without a row in a session's last rounds had left.")
-    if job.uses("pairs"):
-        remarks.note(f"Models see pairs = {pairs} where that is the most that played in one round.")
-    return {
-        "pairs": pairs,
+    if job.uses("pairs") or job.uses("groups"):
+        remarks.note(
+            f"Models see {job.protocol.count} = {groups} where that is the most that played in one round."
+        )
+    supergames = len({record.supergame for record in records})
+    return ({"supergames": supergames} if supergames > 1 or "supergames" in job.quantities else {}) | {
+        job.protocol.count: groups,
         "rounds": _planned(records, dictionary, remarks) if job.uses("rounds") else rounds,
     }
 
@@ -90,15 +103,15 @@ def _sizes(records: Sequence[Record], dictionary: Dictionary, remarks: Remarks) 
 def _planned(records: Sequence[Record], dictionary: Dictionary, remarks: Remarks) -> int:
     """The number of rounds that the players expected, which a session that was cut short never reached."""
     job, stated = dictionary.job, records[0].planned
-    last = next((r for r in reversed(records) if any(dictionary.choices(r.possible))), records[0])
+    answered = (r for r in reversed(records) if any(dictionary.choices(r.design, r.possible)))
+    last = max(answered, key=lambda record: record.round, default=records[0])
     if stated is not None:
         if stated < last.round:
             raise InputError(
                 f"{last.place}: is of round {last.round}, but `rounds` is {stated:g}. Correct one."
             )
         return int(stated)
-    listed = job.designs.axes["rounds"].tolist() if "rounds" in job.designs.axes else [job.fixed["rounds"]]
-    enough = [int(rounds) for rounds in listed if rounds >= last.round]
+    enough = [int(rounds) for rounds in job.values_of("rounds") if rounds >= last.round]
     if len(enough) > 1 and last.round not in enough:
         raise InputError(
             f"{last.place}: its session ends after {last.round} rounds, and the job plans "

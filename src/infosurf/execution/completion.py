@@ -22,7 +22,7 @@ from infosurf.execution.pool import Pool
 from infosurf.files.arrays import Arrays
 from infosurf.files.writing import sweep
 from infosurf.job.job import Job
-from infosurf.study.game import Ints
+from infosurf.study.axes import Ints
 
 _TOO_MANY_TOO_BIG = 3
 

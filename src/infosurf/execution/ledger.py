@@ -28,7 +28,7 @@ class Ledger:
 
     def __init__(self, job: Job, folder: ResultsFolder, pool: Pool) -> None:
         self.job, self.folder, self.pool = job, folder, pool
-        self._names, self._files = sorted(job.game.quantities), folder.store / "probes"
+        self._names, self._files = sorted(job.quantities), folder.store / "probes"
         kept = [arrays for file in sorted(self._files.glob("*.h5")) if (arrays := read_arrays(file))]
         points = [tuple(point) for arrays in kept for point in arrays["designs"].tolist()]
         self._known = set(points)

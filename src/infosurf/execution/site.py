@@ -15,11 +15,10 @@ import yaml
 from dask.utils import parse_bytes
 from distributed import Scheduler
 
-from infosurf.errors import InputError, located, match_name
+from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.execution.backend import say
 from infosurf.execution.directives import directives, slurm_bytes, slurm_seconds
 from infosurf.execution.scheduler import LOOPBACK, ONE_THREAD, SETTINGS
-from infosurf.job.settings.base import match_keys
 
 # On import dask-jobqueue would make Ctrl-C exit with 0, and would fail outside the main thread.
 with mock.patch("signal.signal"):

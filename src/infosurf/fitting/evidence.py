@@ -1,142 +1,121 @@
 """The likelihood of recorded matches at every parameter point, with the gaps summed out exactly.
 
-A match with a gap is a variable, named by its place, and so is each memory that a gap leaves open, named
-(player, place of the match it is held in). Whatever is known goes straight into a sum of logarithms.
+Whatever the gaps leave certain is scored as simulated sessions are. The rest goes into a `Network`.
 """
 
-import copy
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
+from infosurf.data.records import Moves
 from infosurf.data.sessions import Played
+from infosurf.errors import InputError
+from infosurf.fitting.gaps import Gaps
 from infosurf.fitting.network import Network
-from infosurf.study.axes import Floats
-from infosurf.study.game import NO_CHOICE, Outcomes
-from infosurf.study.posterior import log_of
-from infosurf.study.table import CACHE_BYTES, Table
+from infosurf.information.likelihood import point_log_likelihoods
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.outcomes import complete, every_outcome
+from infosurf.study.posterior import LOG_ZERO, log_of
+from infosurf.study.sessions import Round, Sessions
+from infosurf.study.table import Table
 
-_ONE = np.ones(1)
-Choice = tuple[int, int, Hashable, int, int]
-"""Round, role, memory, situation and action."""
+
+class Matches(NamedTuple):
+    """Those of a session that bear on its likelihood. The last axis of each array runs over them.
+
+    `place` is each one's in the session. A match with gaps stands in `choices` as one of its outcomes,
+    and `scored` leaves out the choices that `network` holds. `log_nature` is 0 for such a match.
+    """
+
+    place: Ints
+    round: Ints
+    players: Ints
+    choices: Ints
+    scored: np.ndarray
+    log_nature: Floats
+    network: Network
+
+    def among(self, places: Sequence[int]) -> "Matches":
+        """Some of them, which must hold whole histories."""
+        kept = np.isin(self.place, places)
+        arrays = (array[..., kept] for array in self[:-1])
+        return Matches(*arrays, self.network.among(places))  # type: ignore[call-arg, arg-type]
 
 
 class Evidence:
-    """One model at one design. Likelihoods are over the prior's grid, and nature's factor counts."""
+    """One model at one design. Likelihoods are over the prior's grid, and nature's draws count."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self.outcomes = table, table.game.outcomes
-        self.chances = table.game.chances(table.design)[self.outcomes.world]
-        self.moves = np.stack([self.outcomes.situation, self.outcomes.action], axis=-1).tolist()
-        self._logs: LRUCache[Choice, Floats] = LRUCache(max(1, CACHE_BYTES // (8 * table.size + 500)))
+        self.table, self.rules = table, table.rules
+        self._choices: dict[Moves, Ints] = {}
 
-    def log_likelihood(self, matches: Sequence[Played]) -> Floats:
-        """Of one session."""
-        return next(self.of_beginnings(matches, [frozenset(range(len(matches)))]))[1]
+    def matches(self, played: Sequence[Played]) -> Matches:
+        """One session, ready to be scored."""
+        turns, places = self.rules.turns, self._informative(played)
+        played = [played[at] for at in places]
+        self._number([moves for match in played for moves in match.possible])
+        choices = np.array([self._choices[match.possible[0]] for match in played], np.int64)
+        counts = np.array([[not reason for reason in match.unscored] for match in played], bool)
+        scored = counts.reshape(-1, turns.seats).T[turns.seat]
+        log_nature = log_of(self.rules.chances(choices.reshape(-1, turns.moves))).sum(axis=1)
+        gaps = Gaps(self.table, {p for match in played if len(match.possible) > 1 for p in match.players})
+        for at, (place, match) in enumerate(zip(places, played, strict=True)):
+            if gaps.players.intersection(match.players):
+                possible = np.array([self._choices[moves] for moves in match.possible]).T
+                scored[gaps.add(place, match, possible), at] = False
+                log_nature[at] = 0 if len(match.possible) > 1 else log_nature[at]
+        return Matches(
+            np.array(places, np.int64),
+            np.array([match.round for match in played], np.int64),
+            np.array([match.players for match in played], np.int64).reshape(-1, turns.seats).T,
+            choices.reshape(-1, turns.moves).T,
+            scored,
+            log_nature,
+            gaps.network,
+        )
 
-    def of_beginnings(
-        self, matches: Sequence[Played], beginnings: Iterable[frozenset[int]]
-    ) -> Iterator[tuple[frozenset[int], Floats]]:
-        """Of sets of places in a session, each of which holds whole histories. They share one pass."""
-        useful, walk, done = _informative(matches, self.outcomes), _Walk(self), 0
-        in_step = {own: sum(at == place for at, place in enumerate(sorted(own))) for own in beginnings}
-        for own, count in sorted(in_step.items(), key=lambda item: item[1]):
-            walk.add(matches, sorted(useful.intersection(range(done, count))))
-            branch, done = walk.copy(), count
-            branch.add(matches, sorted(at for at in own & useful if at >= count))
-            yield own, self.table.log_over_prior(branch.known + branch.network.log_total())
+    def log_likelihoods(self, sessions: Sequence[Matches]) -> Iterator[Floats]:
+        """Of each session."""
+        for part, sums in point_log_likelihoods(self.table, self._together(sessions)):
+            for own, logs in zip(sessions[part], sums, strict=True):
+                logs = np.where(logs < LOG_ZERO / 2, -np.inf, logs) + own.log_nature.sum()
+                yield self.table.population.log_over_prior(logs + own.network.log_total())
 
-    def row(self, round_: int, role: int, memory: Hashable, situation: int, action: int) -> Floats:
-        return _ONE if situation == NO_CHOICE else self.table.rows(round_, role, memory, situation)[action]
+    def _together(self, sessions: Sequence[Matches]) -> Sessions:
+        session = np.repeat(np.arange(len(sessions)), [len(own.place) for own in sessions])
+        round_, players, choices, scored = (
+            np.concatenate([getattr(own, name) for own in sessions], axis=-1)
+            for name in ("round", "players", "choices", "scored")
+        )
+        rounds = [
+            Round(self.rules, session[now], players[:, now], choices[:, now], scored[:, now])
+            for now in np.split(round_.argsort(kind="stable"), np.bincount(round_).cumsum()[:-1])
+        ]
+        return Sessions(len(sessions), int(players.max(initial=0)) + 1, rounds)
 
-    def log_row(self, choice: Choice) -> Floats:
-        if (logs := self._logs.get(choice)) is None:
-            logs = self._logs[choice] = log_of(self.row(*choice))
-        return logs
+    def _number(self, outcomes: Sequence[Moves]) -> None:
+        if new := [moves for moves in dict.fromkeys(outcomes) if moves not in self._choices]:
+            found = complete(self.rules, new, 20_000)
+            if found.refused or len(found.record) > len(new):
+                raise InputError(
+                    "the game's moves change with the size of a session, and these do not fit its own."
+                )
+            self._choices.update(zip(new, found.choices.T, strict=True))
 
-
-class _Last(NamedTuple):
-    """A player's latest match: its place, its possible outcomes, and the possible memories before it."""
-
-    at: int
-    possible: tuple[int, ...]
-    memories: list[Hashable]
-
-
-class _Walk:
-    """A session so far."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.table = evidence, evidence.table
-        self.known, self.network = np.zeros(self.table.size), Network(self.table)
-        self._last: dict[int, _Last] = {}
-
-    def copy(self) -> "_Walk":
-        other = copy.copy(self)
-        other.known, other.network, other._last = self.known.copy(), self.network.copy(), dict(self._last)
-        return other
-
-    def add(self, matches: Sequence[Played], places: Iterable[int]) -> None:
-        certain = []
-        for at in places:
-            match = matches[at]
-            if len(match.possible) == 1:
-                certain.append(match.possible[0])
-            else:
-                self.network.add({at: len(match.possible)}, self._unscored_chances(match))
-            for role, player in enumerate(match.players):
-                memories = self._memories(role, player, at)
-                self._last[player] = _Last(at, match.possible, memories)
-                if not match.unscored[role]:
-                    self._score(match, at, role, memories)
-        self.known += log_of(self.evidence.chances[certain]).sum()
-
-    def _score(self, match: Played, at: int, role: int, memories: list[Hashable]) -> None:
-        moves = [self.evidence.moves[role][outcome] for outcome in match.possible]
-        choices: list[Choice] = [(match.round, role, memory, s, a) for memory in memories for s, a in moves]
-        if len(set(choices)) == 1:
-            self.known += self.evidence.log_row(choices[0])
-        else:
-            self.network.make_room(len(choices) * self.table.size)
-            rows = np.stack(np.broadcast_arrays(*(self.evidence.row(*choice) for choice in choices)))
-            self.network.add({(match.players[role], at): len(memories), at: len(moves)}, rows)
-
-    def _memories(self, role: int, player: int, at: int) -> list[Hashable]:
-        """What the player may remember now. If that is open, it is tied to the player's last match."""
-        last = self._last.get(player)
-        if last is None:
-            return [self.table.start]
-        if len(last.memories) == len(last.possible) == 1:
-            return [self.table.after(role, last.memories[0], last.possible[0])]
-        held, outcomes = np.meshgrid(range(len(last.memories)), last.possible, indexing="ij")
-        memories, reached = self.table.advance(role, last.memories, held, outcomes)
-        if len(memories) > 1:
-            self.network.make_room(reached.size * len(memories), len(memories))
-            sizes = {
-                (player, last.at): len(last.memories),
-                last.at: len(last.possible),
-                (player, at): len(memories),
-            }
-            self.network.add(sizes, (reached[..., None] == np.arange(len(memories))).astype(float))
-        return memories
-
-    def _unscored_chances(self, match: Played) -> Floats:
-        """Nature's factor. A choice that is neither recorded nor scored takes each action equally often."""
-        possible = list(match.possible)
-        chances = self.evidence.chances[possible]
-        for role, actions in enumerate(self.evidence.outcomes.action[:, possible]):
-            if match.unscored[role]:
-                chances = chances / np.where(actions == NO_CHOICE, 1, len(set(actions) - {NO_CHOICE}))
-        return chances
-
-
-def _informative(matches: Sequence[Played], outcomes: Outcomes) -> set[int]:
-    """All places but those of wholly blank matches that nothing recorded follows, which sum to 1."""
-    places, needed = set(), set[int]()
-    for at, match in reversed(list(enumerate(matches))):
-        if len(match.possible) < len(outcomes) or needed.intersection(match.players):
-            places.add(at)
-            needed.update(match.players)
-    return places
+    def _informative(self, played: Sequence[Played]) -> list[int]:
+        """All places but those of wholly blank matches that nothing recorded follows, which sum to 1."""
+        most = max(len(match.possible) for match in played)
+        every = every_outcome(self.rules, most) if most > 1 else None
+        blank = (0,) if every is None else (0, every.shape[1])
+        places, needed = [], set[int]()
+        for at, match in reversed(list(enumerate(played))):
+            if len(match.possible) not in blank or needed.intersection(match.players):
+                if not match.possible:
+                    raise InputError(
+                        f"a match of round {match.round + 1} is wholly blank, and has too many outcomes to "
+                        "sum out. Fill it in, or fit only the rounds before it."
+                    )
+                places.append(at)
+                needed.update(match.players)
+        return places[::-1]

@@ -2,43 +2,49 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from infosurf.data.records import Remarks
+from infosurf.data.records import Moves, Remarks
 from infosurf.data.sessions import Session, read_sessions
 from infosurf.errors import InputError, located
 from infosurf.files.results import ResultsFolder, Where
 from infosurf.files.writing import check_writable
 from infosurf.fitting import next_job
-from infosurf.fitting.evidence import Evidence
+from infosurf.fitting.evidence import Evidence, Matches
 from infosurf.fitting.odds import OddsCurve
 from infosurf.fitting.result import TABLES, Fit
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import study_identity
 from infosurf.study.axes import Floats, describe
-from infosurf.study.game import NO_CHOICE
+from infosurf.study.outcomes import spread
 from infosurf.study.posterior import log_of, normalise, summary, update
 from infosurf.study.prior import Prior
 from infosurf.study.table import Table
 
 POOLED = "all sessions"
 _PANELS = 5
+_AT_ONCE = 128
 
 
 def fit(job: JobLike, data: Where | Sequence[Where], out: Where | None = None) -> Fit:
-    """Fit the job's models to data files. With `out`, also write the tables, a report and `next.toml`.
+    """Fit the job's models to data. Sessions share the parameters, and each draws its own perceived value.
 
-    Sessions share the parameters, and each draws its own perceived value.
+    Args:
+        job: A `Job`, or the path of a job file.
+        data: One or more files, in any of the forms of docs/data.md.
+        out: A folder for the tables, a report and `next.toml`. Without it nothing is written.
     """
     job, remarks = load_job(job), Remarks()
     if out is not None:
         check_writable(Path(out))
     sessions = read_sessions(job, [data] if isinstance(data, str | PathLike) else data, remarks)
-    content = next_job.digest(repr(sessions).encode())
+    content = _digest(job, sessions)
     _check_not_in_format_1_priors(job, content)
     if out is None:
         return fit_sessions(job, sessions, remarks)
@@ -61,6 +67,22 @@ def fit(job: JobLike, data: Where | Sequence[Where], out: Where | None = None) -
     )
     report.save(result, {name: getattr(result, name) for name in TABLES}, folder.path)
     return result
+
+
+def _digest(job: Job, sessions: Sequence[Session]) -> str:
+    """Of the data. In a game of two roles an outcome stands as its number, as it does in format 1."""
+
+    @cache
+    def numbers(*design: tuple[str, float]) -> dict[Moves, int]:
+        rules = job.treatment(dict(design)).rules
+        return {tuple(moves): at for at, moves in enumerate(rules.actions(spread(rules).choices).T.tolist())}
+
+    def numbered(session: Session) -> Session:
+        known = numbers(*session.design.items())
+        matches = (replace(m, possible=tuple(known.get(o, o) for o in m.possible)) for m in session.matches)  # type: ignore[misc]
+        return replace(session, matches=tuple(matches))
+
+    return next_job.digest(repr([*map(numbered, sessions)] if job.game.is_two_roles else sessions).encode())
 
 
 def _check_not_in_format_1_priors(job: Job, content: str) -> None:
@@ -131,15 +153,12 @@ def _fit_model(
     for at, session in enumerate(sessions):
         alike[*session.design.values()].append(at)
     for places in alike.values():  # Sessions of one design share a table.
-        evidence = Evidence(Table(job.game, model, prior, sessions[places[0]].design))
-        for at in places:
-            session = sessions[at]
-            with located(f"session {session.name}"):
-                logs = evidence.log_likelihood(session.matches)
+        evidence = Evidence(Table(job.treatment(sessions[places[0]].design), model, prior))
+        for at, matches, logs in _scored(evidence, {at: sessions[at] for at in places}):
             total += logs
-            each[at] = learn(session.name, logs)[0]
-            for label in curves.keys() & {POOLED, _design_label(job, session)}:
-                curves[label].add(session, evidence, logs)
+            each[at] = learn(sessions[at].name, logs)[0]
+            for label in curves.keys() & {POOLED, _design_label(job, sessions[at])}:
+                curves[label].add(sessions[at], evidence, matches, logs)
     lines = [
         pd.DataFrame(
             {
@@ -156,13 +175,26 @@ def _fit_model(
     return each, *learn(POOLED, total), parameters, pd.concat(lines)
 
 
+def _scored(evidence: Evidence, sessions: dict[int, Session]) -> Iterator[tuple[int, Matches, Floats]]:
+    """Each session with its log likelihood. Those without gaps are scored many at a time."""
+    waiting: dict[int, Matches] = {}
+    for count, (at, session) in enumerate(sessions.items(), 1):
+        with located(f"session {session.name}"):
+            waiting[at] = evidence.matches(session.matches)
+            if count == len(sessions) or len(waiting) == _AT_ONCE or not waiting[at].network.is_empty:
+                yield from zip(
+                    waiting, waiting.values(), evidence.log_likelihoods([*waiting.values()]), strict=True
+                )
+                waiting = {}
+
+
 def _weighed(job: Job, log_evidence: Floats) -> pd.DataFrame:
     """From shape (datasets, models). `log_odds` is the posterior's, against the best model."""
     joint = log_evidence + log_of(job.model_priors)
     with np.errstate(invalid="ignore"):
         columns = {
             "log_likelihood": log_evidence,
-            "posterior": normalise(joint)[1],
+            "posterior": normalise(joint),
             "log_odds": joint - joint.max(axis=1, keepdims=True),
         }
     return pd.DataFrame(
@@ -171,18 +203,20 @@ def _weighed(job: Job, log_evidence: Floats) -> pd.DataFrame:
 
 
 def _design_label(job: Job, session: Session) -> str:
-    return describe({name: session.design[name] for name in job.game.design})
+    return describe(
+        {name: session.design[name] for name in session.design if name in (*job.game.design, "continuation")}
+    )
 
 
 def _gaps(job: Job, sessions: Sequence[Session]) -> Iterator[tuple[str, str, str]]:
-    outcomes = job.game.outcomes
-    worlds, actions = outcomes.world.tolist(), outcomes.action.tolist()
-    for match in (match for session in sessions for match in session.matches):
-        if len({worlds[o] for o in match.possible}) > 1:
-            yield "worlds", "not recorded", "summed out"
-        for role, reason in enumerate(match.unscored):
-            taken = {actions[role][o] for o in match.possible} - {NO_CHOICE}
-            if taken and reason:
-                yield "choices", reason, "left out, but remembered by the players"
-            elif len(taken) > 1:
-                yield "choices", "not recorded", "summed out"
+    turns_at = cache(lambda *design: job.treatment(dict(design)).rules.turns)
+    for session in sessions:
+        turns = turns_at(*session.design.items())
+        for match in (match for match in session.matches if len(match.possible) > 1 or any(match.unscored)):
+            for move, (_, seat, _) in enumerate(turns.listed):
+                taken = {outcome[move] for outcome in match.possible} - {None}
+                if turns.is_choice[move] and taken and match.unscored[seat]:
+                    yield "choices", match.unscored[seat], "left out, but remembered by the players"
+                elif len(taken) > 1:
+                    what = "choices" if turns.is_choice[move] else "draws" if job.game.stages else "worlds"
+                    yield what, "not recorded", "summed out"

@@ -11,7 +11,6 @@ import tomli_w
 from infosurf.files.writing import write_atomically
 from infosurf.job.job import Job
 from infosurf.job.prior_file import prior_as_csv
-from infosurf.job.priors import spread_of
 
 OUTPUTS = ("next.toml", "priors")
 _HEADER = """\
@@ -23,7 +22,9 @@ _HEADER = """\
 
 def next_files(job: Job, folder: Path) -> dict[str, str]:
     """The text of each file that gives `job`, by its path within `folder`."""
-    keys: dict[str, Any] = {key: value for key, value in job.resolved(folder).items() if value}
+    keys: dict[str, Any] = {
+        key: value for key, value in job.resolved(folder).items() if value or value in (False, 0)
+    }
     # Objects from a notebook have yet to be put in a file.
     keys = {"game": "my_study.py:game"} | keys
     keys["models"] = [
@@ -35,7 +36,7 @@ def next_files(job: Job, folder: Path) -> dict[str, str]:
         if prior.grid.axes:
             file = f"priors/{number}_{re.sub('[^A-Za-z0-9]+', '_', model.name)}.csv"
             files[file], keys["parameters"][model.name] = prior_as_csv(prior), {"file": file}
-            if spread := spread_of(job.game, model):
+            if spread := job.needs[model.name].spread:
                 keys["parameters"][model.name][spread] = prior.grid.axes[spread].tolist()
     return files | {"next.toml": _HEADER + tomli_w.dumps(keys)}
 

@@ -1,7 +1,7 @@
 """How the evidence grows with the number of matches.
 
 A resample takes the sessions in a random order, and each session's matches round by round, shuffled
-within the round. So every match that is counted comes with both players' whole histories, and each
+within the round. So every match that is counted comes with all its players' whole histories, and each
 point of a curve is the true evidence of a smaller experiment.
 """
 
@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from infosurf.data.sessions import Session
-from infosurf.fitting.evidence import Evidence
+from infosurf.fitting.evidence import Evidence, Matches
 from infosurf.study.axes import Floats
-from infosurf.study.posterior import log_of, normalise
+from infosurf.study.posterior import log_of, log_sum_exp
 from infosurf.study.prior import Prior
 
 _RESAMPLES = 10
@@ -39,21 +39,22 @@ class OddsCurve:
         self._whole = np.zeros((resamples, len(self.counts), *prior.weights.shape))
         self._partial = np.zeros_like(self._whole)
 
-    def add(self, session: Session, evidence: Evidence, log_likelihood: Floats) -> None:
-        """`log_likelihood` is that of the whole session."""
+    def add(self, session: Session, evidence: Evidence, whole: Matches, log_likelihood: Floats) -> None:
+        """`whole` and `log_likelihood` are those of the whole session."""
         matches, wanted = session.matches, defaultdict[frozenset[int], list[tuple[int, int]]](list)
         for resample, start in enumerate(self._starts[session.name][: len(self._whole)]):
             inside = np.searchsorted(self.counts, [start + 1, start + len(matches)])
             self._whole[resample, inside[1]] += log_likelihood
             for point in range(*inside):
                 luck = np.random.default_rng([self._seed, resample, start]).random(len(matches))
-                order = np.lexsort((luck, np.array([match.round for match in matches])))
+                order = np.lexsort((luck, *np.array([(match.round, match.supergame) for match in matches]).T))
                 wanted[frozenset(order[: self.counts[point] - start].tolist())].append((resample, point))
-        for beginning, logs in evidence.of_beginnings(matches, wanted) if wanted else ():
-            for place in wanted[beginning]:
+        beginnings = [whole.among(list(places)) for places in wanted]
+        for places, logs in zip(wanted.values(), evidence.log_likelihoods(beginnings), strict=False):
+            for place in places:
                 self._partial[place] = logs
 
     def log_evidence(self) -> Floats:
         """Shape (resamples, counts)."""
         logs = self._whole.cumsum(axis=1) + self._partial + log_of(self._prior.weights)
-        return normalise(logs.reshape(*logs.shape[:2], -1))[0]
+        return log_sum_exp(logs.reshape(*logs.shape[:2], -1))

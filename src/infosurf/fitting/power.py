@@ -13,8 +13,8 @@ from infosurf.errors import InputError, located
 from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
 from infosurf.fitting.studies import Recovery, recovery
+from infosurf.job.designs import spelt
 from infosurf.job.job import Job, JobLike, load_job
-from infosurf.job.settings.base import match_keys
 from infosurf.job.stored import study_identity
 from infosurf.reporting.figures import colour, new_figure, plain
 from infosurf.reporting.pages import publish, report_files
@@ -34,7 +34,12 @@ class Power:
     parameters: pd.DataFrame
     target: float
     design: dict[str, float]
-    """The design at which the studies were simulated, but for its `pairs`."""
+    """The design at which the studies were simulated, but for its number of groups."""
+
+    @property
+    def count(self) -> str:
+        """The job's word for its groups: "pairs" or "groups"."""
+        return str(self.power.columns[0])
 
     @property
     def smallest(self) -> dict[str, int] | None:
@@ -42,13 +47,13 @@ class Power:
         enough = self.power[self.power["chance"] >= self.target].sort_values(
             ["players", "chance"], ascending=[True, False]
         )
-        return enough[["pairs", "sessions", "players"]].to_dict("records")[0] if len(enough) else None
+        return enough[[self.count, "sessions", "players"]].to_dict("records")[0] if len(enough) else None
 
     @property
     def verdict(self) -> str:
         goal = f"picks the true model {self.target:.0%} of the time"
         if self.smallest is None:
-            return f"No study that was tried {goal}. Try more pairs or sessions, or another design."
+            return f"No study that was tried {goal}. Try more {self.count} or sessions, or another design."
         return f"The smallest study tried that {goal}: {describe(self.smallest)}."
 
     def __str__(self) -> str:
@@ -61,6 +66,7 @@ def power(
     out: Where | None = None,
     *,
     design: Mapping[str, Any] | None = None,
+    groups: Sequence[int] | int | None = None,
     pairs: Sequence[int] | int | None = None,
     sessions: Sequence[int] | int | None = None,
     target: float = 0.8,
@@ -69,23 +75,36 @@ def power(
     workers: int | None = None,
     progress: bool = False,
 ) -> Power:
-    """Simulate `studies` studies under each model, for each number of pairs and of sessions.
+    """Simulate studies of several sizes under each model, and see how often they pick it.
 
-    With neither given, it tries 1 to 8 pairs in one session; or, if the design or the game's matching
-    fixes the pairs, 1 to 8 sessions.
+    Args:
+        job: A `Job`, or the path of a job file.
+        out: A folder for the report. Without it nothing is written.
+        design: A value for each axis that has several in the job.
+        groups: The numbers of groups in a session to try. With neither these nor `sessions` it tries 1 to 8
+            groups; or, if the design or a listed matching fixes those, 1 to 8 sessions.
+        pairs: The same as `groups`.
+        sessions: The numbers of sessions to try.
+        target: The wanted chance of picking the true model.
+        studies: How many to simulate for each model and size.
+        seed: By default the job's.
+        workers: How many local processes. By default one for each core.
+        progress: Whether to show a progress bar.
     """
     job = load_job(job)
     with located("design"):
-        given = match_keys(design or {}, job.game.quantities, "design axis")
-    if pairs is not None and "pairs" in given:
-        raise InputError("`pairs` is given twice, once within the design. Keep one.")
-    if pairs is None and sessions is None:
-        pairs_are_free = isinstance(job.game.matching, str) and "pairs" not in given
-        pairs, sessions = (_DEFAULT_SIZES, None) if pairs_are_free else (None, _DEFAULT_SIZES)
+        given, count = spelt(design or {}, job.quantities), job.protocol.count
+    if (groups is not None) + (pairs is not None) + (count in given) > 1:
+        raise InputError(f"`{count}` is given twice, as an option or within the design. Keep one.")
+    groups = pairs if groups is None else groups
+    if groups is None and sessions is None:
+        groups_are_free = isinstance(job.protocol.matching, str) and count not in given
+        groups, sessions = (_DEFAULT_SIZES, None) if groups_are_free else (None, _DEFAULT_SIZES)
     counts = _counts("sessions", 1 if sessions is None else sessions)
     with located("design"):
-        sizes = [{}] if pairs is None else [{"pairs": count} for count in _counts("pairs", pairs)]
+        sizes = [{}] if groups is None else [{count: size} for size in _counts(count, groups)]
         designs = [job.complete(given | size) for size in sizes]
+        seats = max(job.treatment(design).schedule.seats for design in designs)
     if not (0 < target < 1 and 2 <= studies <= 1_000_000):
         raise InputError("give a target between 0 and 1, and 2 to 1,000,000 studies.")
     seed = job.information.seed if seed is None else seed
@@ -102,8 +121,8 @@ def power(
     with open_pool(out or ".", workers=workers, progress=progress) as pool:
         assert pool is not None
         found = pool.map(partial(recovery, job, counts, studies, seed), tasks, seconds, "simulations")
-    shown = {name: value for name, value in designs[0].items() if name != "pairs"}
-    result = Power(*_tables(job, tasks, counts, found, studies), target, shown)
+    shown = {name: value for name, value in designs[0].items() if name != count}
+    result = Power(*_tables(job, tasks, counts, found, studies, seats), target, shown)
     if folder:
         folder.claim(identity, report_files(TABLES))
         tables = {name: getattr(result, name) for name in TABLES}
@@ -130,12 +149,13 @@ def _tables(
     sessions: Sequence[int],
     found: Sequence[Recovery],
     studies: int,
+    seats: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     confusion, parameters, rights = [], [], []
     for ((design, truth), own), (line, count) in itertools.product(
         zip(tasks, found, strict=True), enumerate(sessions)
     ):
-        study = (int(design["pairs"]), count, job.names[truth])
+        study = (int(design[job.protocol.count]), count, job.names[truth])
         confusion += [(*study, *pick) for pick in zip(job.names, own.picked[line], strict=True)]
         measures = zip(
             job.priors[truth].grid.axes, own.hit[line], np.sqrt(own.squared_error[line]), strict=True
@@ -145,7 +165,7 @@ def _tables(
         # Agresti and Coull's two more hits and misses keep the error honest where every pick was right.
         hedged = (right * studies + 2) / (studies + 4)
         rights.append((*study[:2], right, weight * right, weight**2 * hedged * (1 - hedged) / studies))
-    size = ["pairs", "sessions"]
+    size = [job.protocol.count, "sessions"]
     overall = pd.DataFrame(rights, columns=[*size, "right", "weighted", "variance"]).groupby(
         size, as_index=False
     )
@@ -154,7 +174,7 @@ def _tables(
         standard_error=("variance", lambda v: v.sum() ** 0.5),
         worst_model_chance=("right", "min"),
     )
-    table.insert(2, "players", 2 * table["pairs"] * table["sessions"])
+    table.insert(2, "players", seats * table[size[0]] * table["sessions"])
     return (
         table,
         pd.DataFrame(confusion, columns=[*size, "true_model", "picked_model", "chance"]),
@@ -167,10 +187,10 @@ def _tables(
 def _figure(result: Power) -> Any:
     figure = new_figure(7.5, 4.4)
     axes, rights = figure.subplots(), result.confusion.query("true_model == picked_model")
-    line = "-" if result.power["pairs"].nunique() == 1 or result.power["sessions"].nunique() == 1 else ""
+    line = "-" if result.power[result.count].nunique() == 1 or result.power["sessions"].nunique() == 1 else ""
     for m, (name, own) in enumerate(rights.groupby("true_model", sort=False)):
         axes.plot(
-            2 * own["pairs"] * own["sessions"],
+            result.power["players"],
             own["chance"],
             f".{line}",
             color=colour(m),

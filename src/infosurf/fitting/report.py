@@ -27,7 +27,7 @@ def _odds(result: Fit) -> Figure:
         logs = own.pivot(index=["model", "resample"], columns="matches", values="log_likelihood")
         for m, name in enumerate(result.job.names):
             gap = (logs.loc[name] - logs.loc[result.winner]).replace(-np.inf, np.nan).dropna(how="all")
-            band(axes, logs.columns.to_numpy(), gap.to_numpy(), colour(m), plain(name) * (number == 1))
+            band(axes, logs.columns.to_numpy(), gap.to_numpy(), colour(m), plain(name) if number == 1 else "")
         axes.set(title=plain(str(label)), xlabel="matches", ylabel="log likelihood odds")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

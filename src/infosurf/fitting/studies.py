@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infosurf.information.sampled.scoring import log_likelihoods, point_log_likelihoods
-from infosurf.information.sampled.simulation import batches, random_stream, simulate
+from infosurf.information.likelihood import point_log_likelihoods
+from infosurf.information.sampled.scoring import log_likelihoods
+from infosurf.information.sampled.simulation import batches, simulate
+from infosurf.information.sampled.streams import random_stream
 from infosurf.job.job import Job
-from infosurf.study.axes import Design, Floats
-from infosurf.study.game import Ints
-from infosurf.study.posterior import log_of, normalise
+from infosurf.study.axes import Design, Floats, Ints
+from infosurf.study.posterior import log_of, log_sum_exp, normalise
+from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 _HELD = 2_000_000
@@ -39,12 +41,15 @@ def recovery(
     prior, most = job.priors[truth], max(1, _HELD // max(table.size for table in tables))
     sums = np.zeros((len(sessions), len(tables))), *np.zeros((2, len(sessions), len(prior.grid.axes)))
     for size in (
-        min(most, whole - done) for whole in batches(design, studies) for done in range(0, whole, most)
+        min(most, whole - done)
+        for whole in batches(tables[0].treatment, studies)
+        for done in range(0, whole, most)
     ):
         drawn = prior.draw(rng, size)
-        points = tables[truth].draw_given(rng, drawn, max(sessions))
+        points = tables[truth].population.draw_given(rng, drawn, max(sessions))
         running = [np.tile(log_of(own.weights).ravel(), (size, 1)) for own in job.priors]
         for count in range(1, max(sessions) + 1):
+            tables[truth].rules.tidy()
             datasets = simulate(tables[truth], points[:, count - 1], rng)
             for m, table in enumerate(tables):
                 if max(sessions) == 1 and m != truth:  # Its evidence alone is needed, which is far quicker.
@@ -57,20 +62,20 @@ def recovery(
     return Recovery(*(total / studies for total in sums))
 
 
-def _over_prior(table: Table, datasets: Ints) -> Floats:
+def _over_prior(table: Table, datasets: Sessions) -> Floats:
     logs = [
-        table.log_over_prior(own).reshape(len(own), -1) for _, own in point_log_likelihoods(table, datasets)
+        table.population.log_over_prior(own).reshape(len(own), -1)
+        for _, own in point_log_likelihoods(table, datasets)
     ]
     return np.concatenate(logs)
 
 
 def _judge(job: Job, truth: int, drawn: Ints, running: list[Floats]) -> tuple[Floats, Floats, Floats]:
     """Sums over studies. Models that tie share the pick."""
-    fitted = [normalise(logs) for logs in running]
-    scores = np.column_stack([evidence for evidence, _ in fitted]) + log_of(job.model_priors)
+    scores = np.column_stack([*map(log_sum_exp, running)]) + log_of(job.model_priors)
     leads = scores >= scores.max(axis=1, keepdims=True) - 1e-9
     grid, hits, errors = job.priors[truth].grid, [], []
-    posterior = fitted[truth][1].reshape((len(drawn), *grid.shape))
+    posterior = normalise(running[truth]).reshape((len(drawn), *grid.shape))
     for axis, values in enumerate(grid.axes.values(), 1):
         marginal = posterior.sum(axis=tuple(other for other in range(1, posterior.ndim) if other != axis))
         true = np.unravel_index(drawn, grid.shape)[axis - 1]

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from infosurf.games.common import Choice
 from infosurf.study.axes import Floats, Quantity
 from infosurf.study.choice import TIE, step, tremble
-from infosurf.study.game import Game, Match, Role
+from infosurf.study.game import Game
 from infosurf.study.model import Model
 from infosurf.study.prior import Perception
+from infosurf.study.stages import Match, Role
 
 ACTIONS = {"red": ("go", "stop"), "blue": ("left", "right")}
-Choice = dict[Any, Any]
 Counts = tuple[int, int, int, int]
 Gains = tuple[float, float, float, float]
 

@@ -1,15 +1,17 @@
 """Knife edges: designs at which some action probability jumps under the smallest nudge."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from infosurf.errors import InputError
 from infosurf.study.axes import Design
-from infosurf.study.game import Game
+from infosurf.study.outcomes import spread
 from infosurf.study.table import Table
-from infosurf.study.walk import walk
+from infosurf.study.treatment import Treatment
+from infosurf.study.walk import survey
 
 NUDGE = 1e-6
 _MEMORIES = 400
@@ -35,7 +37,7 @@ def examine(
     """
     tables = tables_at(design)
     jumps, answered, failure = False, [], ""
-    for near in _nudged(tables[0].game, design):
+    for near in _nudged(tables[0].treatment, design):
         nearer = {name: value + (near[name] - value) / 100 for name, value in design.items()}
         try:
             change = max(map(_change, tables, tables_at(near)))
@@ -50,19 +52,27 @@ def examine(
     return Examined(jumps, answered, failure)
 
 
-def _nudged(game: Game, design: Design) -> list[dict[str, float]]:
-    """The designs that lie a nudge away along one axis, and that the game allows."""
-    near = [{**design, name: design[name] + step} for name in game.design for step in (-NUDGE, NUDGE)]
-    return [other for other in near if game.allows(other)]
+def _nudged(treatment: Treatment, design: Design) -> Iterator[dict[str, float]]:
+    """The designs that lie a nudge away along one axis, and at which the game can be played."""
+    for name, quantity in treatment.game.quantities.items():
+        for near in ({**design, name: design[name] + step} for step in (-NUDGE, NUDGE)):
+            with contextlib.suppress(InputError):
+                if quantity.allows(near[name]):
+                    beside = Treatment(treatment.game, treatment.protocol, near)
+                    _ = beside.schedule, spread(beside.rules)
+                    yield near
 
 
 def _change(here: Table, there: Table) -> float:
     """The largest difference in an action probability after the same history."""
-    if here.size != there.size:  # A perceived value has left its range.
+    own_places, other_places = [table.rules.places(spread(table.rules).choices) for table in (here, there)]
+    if here.size != there.size or not np.array_equal(
+        own_places, other_places
+    ):  # A perceived value or an action has gone.
         return 1.0
-    weighted, tables = here.weights > 0, [here, there]
+    weighted = here.population.weights > 0
     return max(
         float(np.abs(own - other).max(where=weighted, initial=0))
-        for step in walk(tables, _ROUNDS, _MEMORIES)
-        for own, other in step.rows(tables)
+        for _, rows in survey([here, there], _ROUNDS, _MEMORIES)
+        for own, other in rows
     )

@@ -12,6 +12,7 @@ from infosurf.job.fingerprint import fingerprint
 from infosurf.job.user_code import UserCode, is_reference
 from infosurf.study.game import Game
 from infosurf.study.model import Model
+from infosurf.study.protocol import SIZES
 
 _BUILT_IN = [*GAMES.values(), *(model for game in GAMES.values() for model in game.models)]
 
@@ -36,7 +37,7 @@ class Cast:
         if not isinstance(game, Game):
             raise InputError(f'{given!r} is not a Game. Name one, as "stop_go" or "my_study.py:game".')
         self._note("game", given, game)
-        # A copy forgets the outcomes that an earlier job worked out, perhaps from code since changed.
+        # A copy forgets the script that an earlier job worked out, perhaps from code since changed.
         return game if game in _BUILT_IN else dataclasses.replace(game)
 
     def _model(self, given: Any) -> Model:
@@ -48,7 +49,7 @@ class Cast:
         if model.name in self.references:
             raise InputError(f"the name {model.name!r} is taken. Give each model a name of its own.")
         with located(model.name):
-            model.remember.check(["memory", "match", "role", *self.game.quantities])
+            model.remember.check(["memory", "match", "role", *self.game.design, *SIZES])
         self._note(model.name, given, model)
         return model
 

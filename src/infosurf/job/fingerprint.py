@@ -4,7 +4,7 @@ import functools
 import hashlib
 import inspect
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -66,9 +66,13 @@ class _Walk:
 def _contents(thing: Any) -> Any:
     """What stands for an object: a text, or a tuple of the things that it holds."""
     match thing:
+        case Game() if thing.is_two_roles and thing.learns is None and thing.swap == "never":
+            # Folders of format 1 hold the digest of just these parts.
+            roles = [(role.name, _listed(role.actions), role.sees, role.moves) for role in thing.cast]
+            matching = "rotating" if thing.matching is None else thing.matching
+            return roles, thing.payoffs, thing.worlds, matching, thing.perception
         case Game():
-            roles = [(role.name, tuple(role.actions), role.sees, role.moves) for role in thing.roles]
-            return roles, thing.payoffs, thing.worlds, thing.matching, thing.perception
+            return thing.cast, thing.steps, thing.payoffs, thing.learns, thing.protocol, thing.perception
         case Model():
             return thing.choose.function, thing.remember.function, thing.start
         case np.ndarray():
@@ -99,6 +103,10 @@ def _contents(thing: Any) -> Any:
     if hasattr(thing, "__array__"):
         return (np.asarray(thing),)
     return type(thing), getattr(thing, "__name__", None), getattr(thing, "__dict__", None)
+
+
+def _listed(actions: Any) -> Any:
+    return tuple(actions) if isinstance(actions, Iterable) else actions
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -1,66 +1,132 @@
 """A job: everything that decides a result, checked once and then left alone."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from infosurf.errors import InputError, located, match_name
+from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.toml import read_toml
 from infosurf.job.cast import Cast
-from infosurf.job.designs import block_pieces, candidate_grid, checked_design, design_grid
-from infosurf.job.priors import prior_as_table, resolve_model_priors, resolve_priors
-from infosurf.job.settings.base import match_keys
+from infosurf.job.designs import (
+    block_pieces,
+    candidate_space,
+    checked_design,
+    design_space,
+    protocol_of,
+    spelt,
+)
+from infosurf.job.priors import prior_as_table, priors_of_job, resolve_model_priors
 from infosurf.job.settings.data import DataSettings
 from infosurf.job.settings.information import InformationSettings
 from infosurf.job.settings.limits import LimitSettings
 from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
-from infosurf.job.trial import try_models
+from infosurf.job.trial import try_game, try_models
 from infosurf.job.user_code import is_reference, relative
-from infosurf.study.axes import Design, Floats, Grid, parse_axis
+from infosurf.study.axes import Design, Floats, parse_axis
 from infosurf.study.criteria import Divergence, divergences
+from infosurf.study.game import Game
+from infosurf.study.model import Model
 from infosurf.study.prior import Prior
 from infosurf.study.probes import differ, probe_game, probe_model
+from infosurf.study.protocol import Matching
+from infosurf.study.space import Space
 from infosurf.study.table import Table
+from infosurf.study.treatment import Treatment
 
 KEYS = (
-    *("game", "pairs", "rounds", "models", "model_priors"),
+    *("game", "models", "model_priors", "groups", "pairs", "rounds", "supergames", "continuation"),
+    *("matching", "swap", "stopping"),
     *("design", "parameters", "information", "blocks", "named", "search", "data", "money", "limits"),
 )
+Keys = Mapping[str, Any] | None
 
 
 class Job:
-    """The keys of a job file as keyword arguments; docs/jobs.md describes them.
+    """The keys of a job file as keyword arguments. The game and every model are tried at once.
 
-    `game` and `models` may also be objects, and a model may be a bare function. Relative paths start
-    at `folder`. Every model is tried before the constructor returns.
+    Args:
+        game: A built-in game's name, "file.py:name", or a `Game`. By default "stop_go".
+        models: At least two, each a name, "file.py:name", a `Model` or a bare function.
+        model_priors: A weight for each model, as a list or by name. By default they are equal.
+        groups: Groups in a session. This and the next four may be axes, as in `design`.
+        pairs: The same as `groups`, for a game of two players.
+        rounds: Rounds in a supergame; with `continuation`, the most that it can have.
+        supergames: How often the rounds are played anew, with fresh memories. By default once.
+        continuation: The chance, after each round, that another follows.
+        matching: "fixed", "rotating", "random", or each round's groups. By default the game's own.
+        swap: Whether players change roles: "never", "alternate" or "random". By default as the game says.
+        stopping: With False every round is played, whatever the `continuation`.
+        design: An axis for each of the game's design axes: a value, a list or a range.
+        parameters: Axes for the models' parameters, and tables of such axes for single models.
+        information: The criterion, the method and its settings.
+        blocks: How to cut the work, in place of the planner's choice.
+        named: Designs by name, for `compare`.
+        search: Settings of `search`.
+        data: How a lab's files map onto the game.
+        money: What a session costs.
+        limits: How much exact work the job may ask for.
+        folder: Where relative paths start.
+        other: Any of these keys in another letter case.
+
+    docs/jobs.md describes the tables' own keys.
 
     >>> job = Job(pairs=1, rounds=3, models=["bayes_nash", "no_update"], design={"A": [2, 4], "pi": 0.5})
     >>> job.design_at(1)
     {'A': 4.0, 'pi': 0.5, 'pairs': 1.0, 'rounds': 3.0}
     """
 
-    def __init__(self, *, folder: str | PathLike[str] = ".", **keys: Any) -> None:
+    def __init__(
+        self,
+        *,
+        game: Game | str | None = None,
+        models: Sequence[Model | Callable[..., Any] | str] | None = None,
+        model_priors: Any = None,
+        groups: Any = None,
+        pairs: Any = None,
+        rounds: Any = None,
+        supergames: Any = None,
+        continuation: Any = None,
+        matching: Matching | None = None,
+        swap: str | None = None,
+        stopping: bool | None = None,
+        design: Keys = None,
+        parameters: Keys = None,
+        information: Keys = None,
+        blocks: Keys = None,
+        named: Keys = None,
+        search: Keys = None,
+        data: Keys = None,
+        money: Keys = None,
+        limits: Keys = None,
+        folder: str | PathLike[str] = ".",
+        **other: Any,
+    ) -> None:
+        given = {key: value for key, value in locals().items() if key in KEYS and value is not None}
         self.folder = Path(folder).resolve()
         self.source = "the job"
         """What messages call the job: its file, if it has one."""
         self.text = ""
         """The job file as it was written, if there was one."""
-        self._keys = keys = match_keys(keys, KEYS, "key")
+        self._keys = keys = match_keys(given | other, KEYS, "key")
         cast = Cast(keys.get("game", "stop_go"), keys.get("models"), self.folder)
         self.game, self.models = cast.game, cast.models
         self.references, self.fingerprints = cast.references, cast.fingerprints
         self.names = tuple(model.name for model in self.models)
         with located("model_priors"):
             self.model_priors = resolve_model_priors(keys.get("model_priors"), self.names)
+        self.protocol, self.quantities = protocol_of(keys, self.game)
+        """How the game is run; and every entry of a design, `rounds` last."""
         with located("[parameters]"):
-            self.priors = resolve_priors(keys.get("parameters"), self.game, self.models, self.folder)
-        self.designs, self.fixed = design_grid(keys, self.game)
-        """The grid of designs, and `pairs` and `rounds` where they are not among its axes."""
+            self.needs, self.priors = priors_of_job(
+                keys.get("parameters"), self.game, self.models, self.quantities, self.folder
+            )
+        self.designs, self.fixed = design_space(keys, self.quantities)
+        """The grid of designs, and the sizes that are not among its axes."""
         with located("[information]"):
             self.information = self._information(keys.get("information"))
         with located("[blocks]"):
@@ -70,36 +136,48 @@ class Job:
         with located("[search]"):
             self.search = SearchSettings.parse(keys.get("search"))
         with located("[search] candidates"):
-            self.candidates = candidate_grid(self.search.candidates, self.designs, self.game)
+            self.candidates = candidate_space(self.search.candidates, self.designs, self.quantities)
         with located("[data]"):
             self.data = DataSettings.parse(keys.get("data"))
         with located("[money]"):
             self.money = MoneySettings.parse(keys["money"]) if "money" in keys else None
         with located("[limits]"):
             self.limits = LimitSettings.parse(keys.get("limits"))
+        try_game(self.designs, lambda at: self.treatment(self.design_at(at)), "game" in self.fingerprints)
         for index in sorted({0, len(self.designs) // 2, len(self.designs) - 1}):
             try_models(self.tables(self.design_at(index)))
 
+    @property
+    def sizes(self) -> dict[str, float]:
+        """`fixed`, with whole numbers as ints."""
+        return {name: int(size) if self.quantities[name].whole else size for name, size in self.fixed.items()}
+
+    def values_of(self, name: str) -> list[float]:
+        """The values that the job gives one entry of its designs."""
+        return [self.fixed[name]] if name in self.fixed else self.designs.axes[name].tolist()
+
     def design_at(self, index: int) -> dict[str, float]:
-        """A design of the grid, with `pairs` and `rounds`."""
+        """A design of the grid, with all its sizes."""
         return self.designs[index] | self.fixed
 
     def complete(self, design: Mapping[str, Any]) -> dict[str, float]:
         """Check a design, on the grid or off it. Axes that have one value in the job may be left out."""
         single = {name: float(v[0]) for name, v in self.designs.axes.items() if len(v) == 1} | self.fixed
-        return checked_design(single | match_keys(design, self.game.quantities, "design axis"), self.game)
+        return checked_design(single | spelt(design, self.quantities), self.quantities)
+
+    def treatment(self, design: Design) -> Treatment:
+        """The game as it is run at a complete design."""
+        return Treatment(self.game, self.protocol, design)
 
     def tables(self, design: Design) -> list[Table]:
         """Each model's table at a complete design."""
-        return [Table(self.game, *pair, design) for pair in zip(self.models, self.priors, strict=True)]
+        treatment = self.treatment(design)
+        return [Table(treatment, *pair) for pair in zip(self.models, self.priors, strict=True)]
 
     def uses(self, name: str) -> bool:
         """Whether the game or any model takes an argument of this name."""
-        calls = [
-            *self.game.calls,
-            *(call for model in self.models for call in (model.choose, model.remember)),
-        ]
-        return any(name in call.names for call in calls)
+        calls = [call for model in self.models for call in (model.choose, model.remember)]
+        return name in self.game.script.names or any(name in call.names for call in calls)
 
     @property
     def own_code(self) -> str:
@@ -109,13 +187,12 @@ class Job:
     def probe(self, design: Design) -> Floats:
         """Shape (1 + models, 3): what the game and each model return at a design. Built-in ones give 0."""
         probes = np.zeros((1 + len(self.models), 3))
+        tables = self.tables(design) if self.fingerprints else []
         if "game" in self.fingerprints:
-            probes[0] = probe_game(self.game, design)
-        for at, (model, prior) in enumerate(zip(self.models, self.priors, strict=True), 1):
-            if model.name in self.fingerprints:
-                probes[at] = probe_model(
-                    Table(self.game, model, prior, design), self.fingerprints[model.name]
-                )
+            probes[0] = probe_game(tables[0].treatment, self.fingerprints["game"])
+        for at, table in enumerate(tables, 1):
+            if table.model.name in self.fingerprints:
+                probes[at] = probe_model(table, self.fingerprints[table.model.name])
         return probes
 
     def changed(self, old: Floats, new: Floats) -> str:
@@ -149,14 +226,14 @@ class Job:
     def with_information(self, model_priors: Any = None, **changes: Any) -> "Job":
         """This job with other model priors or `[information]` settings. Nothing is loaded or tried again."""
         job = copy.copy(self)
-        job.information = self._information(self.information.model_dump() | changes)
+        job.information = self._information(self.information.chosen() | changes)
         if model_priors is not None:
             with located("model_priors"):
                 job.model_priors = resolve_model_priors(model_priors, self.names)
         job._keys = self._keys | {"information": job.information, "model_priors": job.model_priors}
         return job
 
-    def with_designs(self, designs: Grid) -> "Job":
+    def with_designs(self, designs: Space) -> "Job":
         """This job on other values of the same design axes."""
         job = copy.copy(self)
         job.designs = designs
@@ -182,7 +259,8 @@ class Job:
 
     def replace(self, **keys: Any) -> "Job":
         """A new job in which whole keys are replaced."""
-        return Job(folder=self.folder, **(self._keys | keys))
+        counts = {"pairs", "groups"} if keys.keys() & {"pairs", "groups"} else set()
+        return Job(folder=self.folder, **({k: v for k, v in self._keys.items() if k not in counts} | keys))
 
     def resolved(self, folder: Path | None = None) -> dict[str, Any]:
         """The job as plain data, with users' code named relative to `folder`, or else to the job's own.
@@ -194,12 +272,17 @@ class Job:
         optional = {"search": self.search, "data": self.data, "money": self.money, "limits": self.limits}
         return {
             "game": named["game"],
-            **{name: int(size) for name, size in self.fixed.items()},
+            **self.sizes,
+            **{
+                key: getattr(self.protocol, key)
+                for key in ("matching", "swap", "stopping")
+                if key in self._keys
+            },
             "models": [named[name] for name in self.names],
             "model_priors": self.model_priors.tolist(),
             "design": {name: values.tolist() for name, values in self.designs.axes.items()},
             "parameters": dict(zip(self.names, map(prior_as_table, self.priors), strict=True)),
-            "information": self.information.model_dump(exclude_none=True),
+            "information": self.information.chosen(),
             "blocks": self.blocks,
             "named": self.named,
             **{key: table.plain() for key, table in optional.items() if table},

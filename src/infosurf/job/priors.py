@@ -1,103 +1,129 @@
 """The `[parameters]` table and `model_priors`, resolved to a prior for each model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from infosurf.errors import InputError, located
+from infosurf.errors import InputError, located, match_keys
 from infosurf.files.results import ResultsFolder
-from infosurf.job.settings.base import match_keys
 from infosurf.study.axes import Axis, Floats, Grid, Quantity, parse_axis, parse_weights
 from infosurf.study.game import Game
 from infosurf.study.joint import joint_prior
-from infosurf.study.model import Model
+from infosurf.study.model import CONTEXT, ON_REQUEST, Model
 from infosurf.study.prior import Prior
 
-_CONTEXT = ("role", "situation", "round", "memory")
+
+class Needs(NamedTuple):
+    """What the prior of one model must span: its parameters, of which the `optional` may go without an axis.
+
+    `spread` is the one whose axis also gives the steps of a perceived value, if there is one.
+    """
+
+    parameters: dict[str, Quantity]
+    optional: Collection[str]
+    spread: str | None = None
 
 
-def parameters_of(game: Game, model: Model) -> dict[str, Quantity]:
-    """The parameters that a model's prior spans: every argument that is not given some other way."""
-    names = [name for name in model.choose.names if name not in (*_CONTEXT, *game.quantities)]
-    if (perception := game.perception) and perception.name in names:
-        names = [perception.spread if name == perception.name else name for name in names]
-    declared = {name: model.parameters.get(name, game.parameters.get(name)) for name in names}
-    return {name: q if isinstance(q, Quantity) else Quantity(default=q) for name, q in declared.items()}
+def needs_of(game: Game, model: Model, axes: Collection[str], listed: Collection[str] = ()) -> Needs:
+    """Every argument that is not one of the design's `axes`, nor given some other way, is a parameter.
 
-
-def resolve_priors(given: Any, game: Game, models: Sequence[Model], folder: Path) -> tuple[Prior, ...]:
-    """Each axis comes from `[parameters.MODEL]`, else `[parameters]`, else the model, else the game."""
-    wanted = {model.name: parameters_of(game, model) for model in models}
-    names = dict.fromkeys([*game.parameters, *(name for own in wanted.values() for name in own)])
-    if clash := names.keys() & wanted.keys():
-        raise InputError(f"{min(clash)!r} names both a model and a parameter. Rename one.")
-    table = match_keys({} if given is None else given, [*names, *wanted], "parameter or model")
-    for name in table.keys() & names.keys():  # Check even an axis that these models do not use.
-        with located(name):
-            declared = game.parameters.get(name)
-            unused = not any(name in own for own in wanted.values())
-            parse_axis(table[name], declared if unused and isinstance(declared, Quantity) else None)
-    return tuple(_prior(game, model, table, folder) for model in models)
-
-
-def _prior(game: Game, model: Model, table: Mapping[str, Any], folder: Path) -> Prior:
-    wanted = parameters_of(game, model)
-    with located(model.name):
-        own = match_keys(
-            table.get(model.name, {}), dict.fromkeys([*wanted, "file", "joint_weights"]), "parameter"
-        )
-    axes: dict[str, Axis] = {}
-    for name, quantity in wanted.items():
-        if (spec := own.get(name, table.get(name, quantity.default))) is not None:
-            with located(f"{model.name}.{name}" if name in own else name):
-                axes[name] = parse_axis(spec, quantity)
-    optional = [name for name in model.choose.names if name not in (*axes, *model.choose.required)]
-    for name in model.parameters.keys() - wanted.keys():
-        if meant := get_close_matches(name.casefold(), [other for other in optional if other in wanted], 1):
-            raise InputError(
-                f"model {model.name} has an axis for {name!r}, but takes {meant[0]!r}. Use one name."
-            )
-    if "file" in own and "file" not in wanted:
-        with located(model.name):
-            return _from_file(game, model, folder / str(own["file"]), optional, own, table)
-    if lacking := [name for name in wanted if name not in (*axes, *optional)]:
-        raise InputError(
-            f"model {model.name} takes {lacking[0]!r}, which is not a design axis or one of "
-            f"{', '.join(_CONTEXT)}. If it is a parameter, give its axis here."
-        )
-    if "joint_weights" not in own:
-        return Prior.independent(axes)
-    listed = (
-        own if axes.keys() <= own.keys() else [n for k in table for n in (own if k == model.name else [k])]
+    `listed` are the names that a job's `[parameters]` gives an axis.
+    """
+    declared, perception = {**game.parameters, **model.parameters}, game.perception
+    context = [*CONTEXT, *axes, *(name for name in ON_REQUEST if name not in (*declared, *listed))]
+    names, spread = [name for name in model.choose.names if name not in context], None
+    if perception and perception.name in names:
+        spread = perception.spread
+        names = [spread if name == perception.name else name for name in names]
+    quantities = {name: declared.get(name) for name in names}
+    optional = [name for name in names if name in model.choose.names and name not in model.choose.required]
+    return Needs(
+        {name: q if isinstance(q, Quantity) else Quantity(default=q) for name, q in quantities.items()},
+        optional,
+        spread,
     )
-    with located(f"{model.name}.joint_weights"):
-        return joint_prior(own["joint_weights"], axes, listed)
 
 
-def spread_of(game: Game, model: Model) -> str | None:
-    """The parameter whose axis also gives the steps of the model's perceived value, if it has one."""
-    perception = game.perception
-    return perception.spread if perception and perception.name in model.choose.names else None
+def priors_of_job(
+    given: Any, game: Game, models: Sequence[Model], axes: Collection[str], folder: Path
+) -> tuple[dict[str, Needs], tuple[Prior, ...]]:
+    """Each axis comes from `[parameters.MODEL]`, else `[parameters]`, else the model, else the game."""
+    tables = [given, *given.values()] if isinstance(given, Mapping) else []
+    listed = {name for table in tables if isinstance(table, Mapping) for name in table}
+    needs = {model.name: needs_of(game, model, axes, listed) for model in models}
+    if clash := {*game.parameters, *(name for own in needs.values() for name in own.parameters)} & {*needs}:
+        raise InputError(f"{min(clash)!r} names both a model and a parameter. Rename one.")
+    table = _checked_table(given, needs, game.parameters)
+    priors = tuple(_prior(name, own, table, folder) for name, own in needs.items())
+    for model, prior in zip(models, priors, strict=True):
+        unset = [name for name in needs[model.name].optional if name not in prior.grid.axes]
+        for name in model.parameters.keys() - needs[model.name].parameters.keys():
+            if meant := get_close_matches(name.casefold(), unset, 1):
+                raise InputError(
+                    f"model {model.name} has an axis for {name!r}, but takes {meant[0]!r}. Use one name."
+                )
+    return needs, priors
 
 
-def _from_file(
-    game: Game,
-    model: Model,
-    path: Path,
-    optional: list[str],
-    own: Mapping[str, Any],
-    table: Mapping[str, Any],
-) -> Prior:
+def _checked_table(given: Any, needs: Mapping[str, Needs], declared: Mapping[str, Any]) -> dict[str, Any]:
+    """`[parameters]` with its names spelt right. Even an axis that these models do not use is checked."""
+    used = [name for own in needs.values() for name in own.parameters]
+    known = dict.fromkeys([*declared, *used, *needs])
+    table = match_keys({} if given is None else given, known, "parameter or model")
+    for name in (name for name in table if name not in needs):
+        with located(name):
+            quantity = None if name in used else declared[name]
+            parse_axis(table[name], quantity if isinstance(quantity, Quantity) else None)
+    return table
+
+
+def _prior(model: str, needs: Needs, table: Mapping[str, Any], folder: Path) -> Prior:
+    with located(model):
+        own = match_keys(
+            table.get(model, {}), dict.fromkeys([*needs.parameters, "file", "joint_weights"]), "parameter"
+        )
+    if "file" not in own or "file" in needs.parameters:
+        return prior_of(model, needs, table, own, own.get("joint_weights"))
+    optional = [name for name in needs.optional if name not in _axes(model, needs, table, own)]
+    with located(model):
+        return _from_file(needs._replace(optional=optional), folder / str(own["file"]), own, table)
+
+
+def prior_of(model: str, needs: Needs, table: Mapping[str, Any], own: Mapping[str, Any], joint: Any) -> Prior:
+    """From the `table` of all models' axes, the model's `own` table, and any `joint` weights."""
+    axes = _axes(model, needs, table, own)
+    if lacking := [name for name in needs.parameters if name not in (*axes, *needs.optional)]:
+        raise InputError(
+            f"model {model} takes {lacking[0]!r}, which is not a design axis or one of "
+            f"{', '.join(CONTEXT)}. If it is a parameter, give its axis here."
+        )
+    if joint is None:
+        return Prior.independent(axes)
+    listed = own if axes.keys() <= own.keys() else [n for k in table for n in (own if k == model else [k])]
+    with located(f"{model}.joint_weights" if "joint_weights" in own else f"model {model}: prior"):
+        return joint_prior(joint, axes, listed)
+
+
+def _axes(model: str, needs: Needs, table: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Axis]:
+    axes = {}
+    for name, quantity in needs.parameters.items():
+        if (given := own.get(name, table.get(name, quantity.default))) is not None:
+            with located(f"{model}.{name}" if name in own else name):
+                axes[name] = parse_axis(given, quantity)
+    return axes
+
+
+def _from_file(needs: Needs, path: Path, own: Mapping[str, Any], table: Mapping[str, Any]) -> Prior:
     """Rows of weight 0 change nothing. So a spread's axis is the job's, or else the values with weight."""
     from infosurf.job.prior_file import read_prior
 
-    spread = spread_of(game, model)
+    spread = needs.spread
     if others := own.keys() - {"file", spread}:
         raise InputError(f"`file` gives the whole prior. Remove `{min(others)}`.")
-    prior = read_prior(path, parameters_of(game, model), optional)
+    prior = read_prior(path, needs.parameters, needs.optional)
     if spread is None:
         return prior
     if spread in own:

@@ -2,22 +2,28 @@
 
 from typing import Any
 
+import numpy as np
+
 from infosurf.errors import InputError, located
 from infosurf.files.results import ResultsFolder, differences
 from infosurf.job.job import Job, JobLike, load_job
+from infosurf.study.protocol import SIZES
 
 _SAMPLING = ("samples", "seed", "target_error")
 _PROBED = "probed"
 
 
 def study_identity(job: Job) -> dict[str, Any]:
-    """The game, the models and their priors. Code counts by its content, not by where it lies."""
-    resolved = job.resolved()
+    """The game, how it is run, the models and their priors. Code counts by its content alone."""
+    resolved, protocol, usual = job.resolved(), job.protocol, job.game.protocol
     return {
         "game": job.game.name,
         "models": job.names,
         "code_digest": job.fingerprints,
         **{key: resolved[key] for key in ("model_priors", "parameters")},
+        "matching": None if protocol.matching == usual.matching else np.array(protocol.matching).tolist(),
+        "swap": None if protocol.swap == usual.swap else protocol.swap,
+        "stopping": protocol.stopping and "continuation" in job.quantities or None,
     }
 
 
@@ -32,13 +38,21 @@ def identity(job: Job, folder: ResultsFolder) -> dict[str, Any]:
         name: _PROBED if before.get(name, _PROBED) == _PROBED else digest
         for name, digest in job.fingerprints.items()
     }
-    resolved = job.resolved()
+    resolved, settings = job.resolved(), job.information.model_dump(exclude_none=True)
     unused = _SAMPLING if job.information.method == "exact" else ()
     return study_identity(job) | {
         "code_digest": code,
-        **{key: resolved.get(key) for key in ("pairs", "rounds", "design", "blocks")},
-        "information": {key: value for key, value in resolved["information"].items() if key not in unused},
+        **{key: resolved.get(key) for key in (*SIZES, "design", "blocks")},
+        "information": {key: value for key, value in settings.items() if key not in unused},
     }
+
+
+def as_begun(job: Job, folder: ResultsFolder) -> Job:
+    """The job with the method that `folder` was begun with, if it leaves that open."""
+    if not (job.information.is_open and folder.exists()):
+        return job
+    method = folder.record()["identity"]["information"]["method"]
+    return job if method == "histogram" else job.with_information(method=method)
 
 
 def recorded(job: Job, folder: ResultsFolder) -> dict[str, Any]:
@@ -50,12 +64,14 @@ def stored_job(folder: ResultsFolder, given: JobLike | None = None) -> Job:
     """The job whose surface a folder holds, made again from its record unless it is given."""
     record = folder.record()
     if given is not None:
-        job = load_job(given)
+        job = as_begun(load_job(given), folder)
     elif None in (record["job"]["game"], *record["job"]["models"]):
         raise InputError(f"{folder.path}: its game or models were objects in memory. Pass the job as `job=`.")
     else:
         with located(f"{folder.path} (if its files have moved, give the job with --job)"):
-            job = Job(folder=folder.path, **record["job"])
+            # In format 1 an axis called `continuation` stopped nothing.
+            never_stops = "continuation" in record["job"]["design"] and not record["identity"].get("stopping")
+            job = Job(folder=folder.path, **record["job"] | ({"stopping": False} if never_stops else {}))
         job.text = record["job_text"]
     if changes := differences(record["identity"], identity(job, folder)):
         raise InputError(

@@ -11,8 +11,7 @@ from infosurf.job.settings.search import SearchSettings
 from infosurf.searching.stopping import stopping_rule
 from infosurf.searching.surrogate import Surrogate
 from infosurf.searching.trace import Objective, Trace
-from infosurf.study.axes import Floats, Grid
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Grid, Ints
 
 _PROMISING = 0.6
 

@@ -11,8 +11,7 @@ from infosurf.execution.pool import Pool
 from infosurf.files.arrays import read_arrays, write_arrays
 from infosurf.job.job import Job
 from infosurf.searching.gpucbpe import varying_axes
-from infosurf.study.axes import describe
-from infosurf.study.game import Ints
+from infosurf.study.axes import Ints, describe
 
 REMEASURE = 1_000_000
 """The batch number of the last measurement, which no search reaches."""

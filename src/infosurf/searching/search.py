@@ -27,8 +27,7 @@ from infosurf.reporting.numbers import readable
 from infosurf.searching.gpucbpe import budget_of, gp_ucb_pe
 from infosurf.searching.objective import REMEASURE, JobObjective, search_job
 from infosurf.searching.trace import Trace
-from infosurf.study.axes import describe
-from infosurf.study.game import Ints
+from infosurf.study.axes import Ints, describe
 from infosurf.surface import dataset, summary
 from infosurf.surface.knife_edge import note_knife_edge
 from infosurf.surface.names import check_axis_names

@@ -7,8 +7,7 @@ import numpy as np
 
 from infosurf.blocks.reduction import Values
 from infosurf.files.arrays import Arrays
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
 
 Objective = Callable[[Ints, int], tuple[Ints, Values]]
 """Evaluates candidates as batch number n, on fresh samples. It returns which ones it evaluated, since a

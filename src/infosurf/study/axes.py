@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -14,6 +15,7 @@ from infosurf.errors import InputError, located, match_name
 from infosurf.study.labels import ANY_NAME, by_label
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 Design = Mapping[str, float]
 
 MAX_POINTS = 1_000_000
@@ -156,10 +158,14 @@ class Grid:
         return math.prod(self.shape)
 
     def __getitem__(self, index: int) -> dict[str, float]:
-        if not 0 <= index < len(self):
+        if not 0 <= index < self._strides[0]:
             raise IndexError(index)
-        place = np.unravel_index(index, self.shape)
-        return {name: float(values[at]) for (name, values), at in zip(self.axes.items(), place, strict=True)}
+        axes = zip(self.axes.items(), self._strides[1:], strict=True)
+        return {name: values.item(index // stride % len(values)) for (name, values), stride in axes}
+
+    @cached_property
+    def _strides(self) -> list[int]:
+        return [math.prod(self.shape[at:]) for at in range(len(self.axes) + 1)]
 
     def mesh(self) -> dict[str, Floats]:
         """Each axis shaped to broadcast against the others: an open mesh."""
@@ -170,6 +176,13 @@ class Grid:
         if not self.axes:
             return np.empty((1, 0))
         return np.stack(np.broadcast_arrays(*self.mesh().values()), axis=-1).reshape(len(self), -1)
+
+
+def read_only(array: Floats) -> Floats:
+    """A view that cannot be written through."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def describe(values: Mapping[str, float]) -> str:

@@ -1,251 +1,156 @@
-"""A repeated two-role game, as data."""
+"""A game: one match of a group, as stages in which players choose and nature draws."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from infosurf.errors import InputError, ModelError, located, match_name
-from infosurf.study.axes import Design, Floats, Quantity, describe
-from infosurf.study.functions import NamedCall
+from infosurf.errors import InputError, located, match_name
+from infosurf.study.axes import Quantity
 from infosurf.study.prior import Perception
+from infosurf.study.protocol import SIZES, Matching, Protocol
+from infosurf.study.script import Script
+from infosurf.study.stages import Draw, Match, Role, Stage, Step, roles_in
 
-Ints = NDArray[np.int64]
-
-NO_CHOICE = -1
-SIZES = {
-    "pairs": Quantity(1, 1000, whole=True, label="pairs of players"),
-    "rounds": Quantity(1, 1000, whole=True, label="rounds"),
-}
-RESERVED = ("role", "situation", "round", "memory", "match", "world", *SIZES)
-
-
-@dataclass(frozen=True)
-class Role:
-    """One side of a match.
-
-    `sees` returns the role's situation: any hashable label for what it knows when it moves. It may
-    name `world` and, for the second role, the first role (whose action it then receives). Without it
-    the role sees nothing, and its situation is None. `moves`, for the second role, takes the same
-    arguments and says whether the role has a choice at all.
-    """
-
-    name: str
-    actions: Sequence[str]
-    sees: Callable[..., Hashable] | None = None
-    moves: Callable[..., bool] | None = None
-
-
-class Match(NamedTuple):
-    """A finished match as one player knows it. An action is None where there was no choice."""
-
-    world: str
-    situation: Hashable
-    action: str | None
-    partner_action: str | None
-    payoff: float
-    partner_payoff: float
-
-
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """Every way in which one match can go, numbered by world, then first action, then second.
-
-    `world[o]`, `action[role, o]` and `situation[role, o]` are positions in the game's lists and in
-    `situations[role]`; the last two are NO_CHOICE where the role does not move.
-    `number[world, first action, second action]` is the inverse; without a second move, every second
-    action gives the same outcome.
-    """
-
-    world: Ints
-    action: Ints
-    situation: Ints
-    situations: tuple[tuple[Hashable, ...], ...]
-    number: Ints
-
-    def __len__(self) -> int:
-        return len(self.world)
+MAX_STAGES = 200
+RESERVED = ("role", "situation", "round", "memory", "match", "pairs", "rounds")
+_ONE_WORLD = {"only": 1.0}
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
-    """Nature draws a world, the first role moves, then the second; both then learn the whole match.
+    """What happens when one group meets once. Every function receives just the arguments that it names.
 
-    Functions receive the arguments that they name. `payoffs` may name `world`, each role (its
-    action) and the design axes, and returns one payoff for each role. `worlds` maps each world to its
-    probability, a number or a function of design axes. `design` lists the design axes, or maps them
-    to a `Quantity`. `parameters` holds default axes for the parameters that the game's models share.
-    `matching` is "rotating", "fixed", or for each round a list of the second-role player (counted
-    from 0) whom each first-role player meets. `models` are the ones that jobs can give by name.
+    Args:
+        name: What results call the game.
+        roles: The kinds of player, as names or `Role` objects. Leave them out if all players are alike.
+        payoffs: Returns the player's payoff; or, in a game of roles, one for each role.
+        design: The design axes: names, or a `Quantity` by name.
+        worlds: In a game without `stages`: the chances of a draw called `world`, which comes first.
+        matching: Who meets whom, unless the job says. By default roles rotate, and like players stay.
+        parameters: Default axes, or a `Quantity` each, for parameters that the models share.
+        perception: A design axis as players misperceive it, drawn anew for each session.
+        models: The models that jobs may give by name alone.
+        players: In a game without `roles`: the size of a group, a number or the name of a design axis.
+        stages: The `Stage` and `Draw` steps of a match, in order. By default each role moves once.
+        learns: What a player is told afterwards, which models get as `match`: a list of argument names,
+            or a function. By default it is the whole match.
+        swap: Whether players change roles between rounds: "never", "alternate" or "random".
+
+    >>> Game("guess", players=3, stages=[Stage("number", range(101))], payoffs=lambda number: -number).name
+    'guess'
     """
 
     name: str
-    roles: Sequence[Role]
-    payoffs: Callable[..., Sequence[float]]
+    roles: Sequence[Role | str] = ()
+    payoffs: Callable[..., Any] | None = None
     design: Mapping[str, Quantity] | Sequence[str] = ()
-    worlds: Mapping[str, Any] = field(default_factory=lambda: {"only": 1.0})
-    matching: str | Sequence[Sequence[int]] = "rotating"
+    worlds: Mapping[str, Any] = field(default_factory=lambda: dict(_ONE_WORLD))
+    matching: Matching | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     perception: Perception | None = None
     models: Sequence[Any] = ()
+    _: KW_ONLY
+    players: int | str | None = None
+    stages: Sequence[Step] = ()
+    learns: Sequence[str] | Callable[..., Hashable] | None = None
+    swap: str = "never"
 
     def __post_init__(self) -> None:
         with located(f"game {self.name}"):
-            if len(self.roles) != 2 or not all(isinstance(role, Role) for role in self.roles):
-                raise InputError("`roles` must be two `Role` objects, the first mover first.")
-            for role in self.roles:
-                labels = [] if isinstance(role.actions, str) else list(role.actions)
-                texts = {label.casefold() for label in labels if isinstance(label, str)}
-                if not labels or len(texts) < len(labels):
-                    raise InputError(f"give role {role.name} a list of distinct names as its actions.")
-            if self.roles[0].moves:
-                raise InputError("the first role always moves. Give `moves` to the second alone.")
-            if not isinstance(self.worlds, Mapping) or {type(world) for world in self.worlds} != {str}:
-                raise InputError("`worlds` must map each world's name to its probability.")
-            names = [*RESERVED, *self.design, *(role.name for role in self.roles)]
-            if taken := [name for name in names if names.count(name) > 1]:
-                raise InputError(f"the name {taken[0]!r} has two meanings. Rename the role or design axis.")
-            self._payoffs.check(["world", *(role.name for role in self.roles), *self.quantities])
-            for chance in self._chances:
-                chance.check(self.quantities)
-            _check_matching(self.matching)
+            self._check_players()
+            self._check_steps()
+            if not callable(self.payoffs):
+                raise InputError("give `payoffs`, a function of the moves and the design.")
+            _ = self.script, self.protocol
             if self.perception is not None:
                 with located("perception"):
-                    _check_perception(self.perception, list(self.design), [*RESERVED, *self.design])
+                    self._check_perception(self.perception)
+
+    @cached_property
+    def cast(self) -> tuple[Role, ...]:
+        """The roles. Players who are all alike have one, called "player"."""
+        if not self.roles:
+            return (Role("player", players=1 if self.players is None else self.players),)
+        return tuple(Role(role) if isinstance(role, str) else role for role in self.roles)
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        moves = (
+            Stage(r.name, r.actions, r.name, r.sees, r.moves) for r in self.cast if r.actions is not None
+        )
+        return tuple(self.stages) or (Draw("world", self.worlds), *moves)
 
     @cached_property
     def quantities(self) -> dict[str, Quantity]:
-        """Every entry of a design: the game's own axes, then `pairs` and `rounds`."""
-        own = self.design if isinstance(self.design, Mapping) else dict.fromkeys(self.design, Quantity())
-        return {**own, **SIZES}
+        """The game's own design axes. Those that count players are whole numbers."""
+        if isinstance(self.design, Mapping):
+            return dict(self.design)
+        counts = [role.players for role in self.cast]
+        return {name: Quantity(1, whole=True) if name in counts else Quantity() for name in self.design}
 
     @cached_property
-    def outcomes(self) -> Outcomes:
-        first, second = self.roles
-        situations: tuple[dict[Hashable, int], ...] = ({}, {})
+    def script(self) -> Script:
+        learns = Match if self.learns is None and self.is_two_roles else self.learns
+        sizes = [name for name in SIZES if name not in (step.name for step in self.steps)]
+        return Script(self.cast, self.steps, self.payoffs, learns, [*self.design, *sizes])
 
-        def situation(side: int, known: dict[str, str]) -> int:
-            role = self.roles[side]
-            if role.moves and not self._ask(role.moves, known):
-                return NO_CHOICE
-            label = self._ask(role.sees, known) if role.sees else None
-            return situations[side].setdefault(label, len(situations[side]))
-
-        found: list[tuple[int, ...]] = []
-        number = np.empty((len(self.worlds), len(first.actions), len(second.actions)), np.int64)
-        for w, world in enumerate(self.worlds):
-            for a, action in enumerate(first.actions):
-                seen = situation(0, {"world": world}), situation(1, {"world": world, first.name: action})
-                replies = [NO_CHOICE] if seen[1] == NO_CHOICE else range(len(second.actions))
-                number[w, a] = len(found) + np.arange(len(replies))
-                found += [(w, a, b, *seen) for b in replies]
-        columns = np.array(found).T.copy()
-        return Outcomes(columns[0], columns[1:3], columns[3:], tuple(map(tuple, situations)), number)
+    @cached_property
+    def protocol(self) -> Protocol:
+        """How the game is run, where a job does not say."""
+        usual = "rotating" if len(self.cast) > 1 else "fixed"
+        return Protocol.parse(usual if self.matching is None else self.matching, self.swap)
 
     @property
-    def calls(self) -> list[NamedCall]:
-        """The game's functions of a design."""
-        return [self._payoffs, *self._chances]
+    def is_two_roles(self) -> bool:
+        """Whether a match is a world and then one move, at most, for each of two players."""
+        return not self.stages and [role.players for role in self.cast] == [1, 1]
 
-    def allows(self, design: Design) -> bool:
-        """Whether each axis lies in its range, and the worlds have probabilities there."""
-        if not all(quantity.allows(design[name]) for name, quantity in self.quantities.items()):
-            return False
-        try:
-            self.chances(design)
-        except ModelError:
-            return False
-        return True
+    def _check_players(self) -> None:
+        if isinstance(self.roles, str) or not all(isinstance(role, Role | str) for role in self.roles):
+            raise InputError("`roles` must be a list of names or `Role` objects, the first mover first.")
+        if bool(self.roles) == (self.players is not None):
+            raise InputError("give either `players`, the size of a group of like players, or `roles`.")
+        for count in (role.players for role in self.cast):
+            if isinstance(count, str):
+                _check_spelling(count, self.design, "design axis")
+            elif type(count) is not int or count < 1:
+                raise InputError(f"{count!r} players cannot fill a group. Give a whole number from 1.")
 
-    def chances(self, design: Design) -> Floats:
-        """The probability of each world."""
-        chances = np.array([self._run(chance, design) for chance in self._chances], float)
-        if not (chances.min() >= 0 and abs(chances.sum() - 1) < 1e-9):
-            raise ModelError(
-                f"game {self.name} at {describe(design)}: the worlds have probabilities {chances.tolist()}. "
-                "They must be 0 or more and sum to 1."
-            )
-        return chances
-
-    def matches(self, design: Design) -> tuple[list[Match], list[Match]]:
-        """Each outcome as each role experiences it: `matches(design)[role][outcome]`."""
-        outcomes, worlds = self.outcomes, list(self.worlds)
-        views: tuple[list[Match], list[Match]] = ([], [])
-        for o, w in enumerate(outcomes.world):
-            moves = {
-                role.name: None if action == NO_CHOICE else role.actions[action]
-                for role, action in zip(self.roles, outcomes.action[:, o], strict=True)
-            }
-            paid = self._paid({**design, "world": worlds[w], **moves})
-            actions = list(moves.values())
-            for side, seen in enumerate(outcomes.situation[:, o]):
-                label = None if seen == NO_CHOICE else outcomes.situations[side][seen]
-                own, other = actions[side], actions[1 - side]
-                views[side].append(Match(worlds[w], label, own, other, paid[side], paid[1 - side]))
-        return views
-
-    def partners(self, design: Design) -> Ints:
-        """Shape (rounds, pairs): the second-role player whom each first-role player meets."""
-        pairs, rounds = int(design["pairs"]), int(design["rounds"])
-        if isinstance(self.matching, str):
-            shift = np.arange(rounds)[:, None] * (self.matching == "rotating")
-            return (np.arange(pairs) + shift) % pairs
-        listed = np.array(self.matching, np.int64)
-        if listed.shape[1] != pairs or len(listed) < rounds:
+    def _check_steps(self) -> None:
+        if not isinstance(self.stages, Sequence) or not all(isinstance(s, Stage | Draw) for s in self.stages):
+            raise InputError("`stages` must be a list of `Stage` and `Draw` objects.")
+        if self.stages and (self.worlds != _ONE_WORLD or any(r.actions is not None for r in self.cast)):
+            raise InputError("with `stages`, give every move and draw as a stage: not in roles or `worlds`.")
+        if not isinstance(self.worlds, Mapping) or {type(world) for world in self.worlds} != {str}:
+            raise InputError("`worlds` must map each world's name to its probability.")
+        if not any(isinstance(step, Stage) for step in self.steps):
+            raise InputError("nobody has a move. Give it `stages`, or give a role its actions.")
+        if len(self.steps) > MAX_STAGES:
+            raise InputError(f"{len(self.steps):,} stages are past the limit of {MAX_STAGES}.")
+        roles = [role.name for role in self.cast]
+        for step in self.steps:
+            with located(f"stage {step.name}"):
+                for role in roles_in(step, self.cast):
+                    _check_spelling(role, roles, "role")
+        own = [step.name for step in self.steps] if self.stages else ["world", *roles]
+        names = [*RESERVED, *self.design, *own, *([] if self.is_two_roles else ["payoff"])]
+        if taken := [name for among in (names, roles) for name in among if among.count(name) > 1]:
             raise InputError(
-                f"game {self.name} lists a matching for {listed.shape[1]} pairs and {len(listed)} rounds, "
-                f"but the design has {pairs} and {rounds}. Make them agree."
+                f"the name {taken[0]!r} has two meanings. Rename the role, stage or design axis."
             )
-        return listed[:rounds]
 
-    @cached_property
-    def _payoffs(self) -> NamedCall:
-        return NamedCall(self.payoffs)
-
-    @cached_property
-    def _chances(self) -> list[NamedCall]:
-        return [NamedCall(p if callable(p) else lambda _fixed=p: _fixed) for p in self.worlds.values()]
-
-    def _paid(self, known: Mapping[str, Any]) -> tuple[float, ...]:
-        paid = self._run(self._payoffs, known)
-        if not (isinstance(paid, Sequence | np.ndarray) and len(paid) == 2 and all(map(_is_finite, paid))):
-            raise ModelError(f"game {self.name}: `payoffs` gave {paid!r} for {known}. Return two numbers.")
-        return tuple(map(float, paid))
-
-    def _ask(self, function: Callable[..., Any], known: Mapping[str, str]) -> Any:
-        call = NamedCall(function)
-        with located(f"game {self.name}"):
-            call.check(known)
-        return self._run(call, known)
-
-    def _run(self, call: NamedCall, known: Mapping[str, Any]) -> Any:
-        try:
-            return call(known)
-        except Exception as error:
-            raise ModelError(f"game {self.name} raised {error!r} for {dict(known)}.") from error
+    def _check_perception(self, perception: Any) -> None:
+        if not isinstance(perception, Perception):
+            raise InputError('give one such as Perception("p", of="pi", spread="delta").')
+        _check_spelling(perception.of, [*self.design, *SIZES], "design axis")
+        names = {perception.name, perception.spread}
+        if len(names) < 2 or names & {*RESERVED, *self.design}:
+            raise InputError("its name and its spread are two parameters. Give each a name of its own.")
+        if not perception.low <= perception.high:
+            raise InputError("`low` must not be above `high`.")
 
 
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and bool(np.isfinite(value))
-
-
-def _check_perception(perception: Any, axes: Sequence[str], taken: Sequence[str]) -> None:
-    if not isinstance(perception, Perception):
-        raise InputError('give one such as Perception("p", of="pi", spread="delta").')
-    if (meant := match_name(perception.of, [*axes, *SIZES], "design axis")) != perception.of:
-        raise InputError(f"spell the design axis {meant!r}.")
-    if perception.name == perception.spread or {perception.name, perception.spread} & {*taken}:
-        raise InputError("its name and its spread are two parameters. Give each a name of its own.")
-    if not perception.low <= perception.high:
-        raise InputError("`low` must not be above `high`.")
-
-
-def _check_matching(matching: str | Sequence[Sequence[int]]) -> None:
-    if isinstance(matching, str):
-        if (meant := match_name(matching, ["rotating", "fixed"], "matching")) != matching:
-            raise InputError(f"spell the matching {meant!r}.")
-    elif not len(matching) or any(sorted(row) != list(range(len(matching[0]))) for row in matching):
-        raise InputError("each round of a listed matching must hold the numbers 0 to pairs - 1, once each.")
+def _check_spelling(name: str, known: Any, kind: str) -> None:
+    if (meant := match_name(name, known, kind)) != name:
+        raise InputError(f"spell the {kind} {meant!r}.")

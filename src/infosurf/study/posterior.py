@@ -1,5 +1,8 @@
 """Bayes' rule on grids, in logarithms."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from infosurf.study.axes import Floats
@@ -9,18 +12,58 @@ LOG_ZERO = -1e200
 """Stands for log 0 where -inf would give NaN, as in a matrix product."""
 
 
-def normalise(log_weights: Floats) -> tuple[Floats, Floats]:
-    """log Σ exp along the last axis, and the weights scaled to sum to 1 (NaN where all are 0).
+_LOG_FLOOR = -700.0
+_FLOOR = float(np.exp(np.full(1, _LOG_FLOOR))[0])
+_AT_ONCE = 65_536
 
-    >>> total, weights = normalise(np.array([-1000.0, -1000.0]))
-    >>> round(float(total), 3), weights.tolist()
-    (-999.307, [0.5, 0.5])
+
+def _below_top(logs: Floats) -> Floats:
+    """exp of logarithms that are at most 0. The least count as 0, since subnormal numbers are very slow."""
+    weights = np.exp(np.maximum(logs, _LOG_FLOOR))
+    weights -= _FLOOR
+    return weights
+
+
+def log_sum_exp(logs: Floats) -> Floats:
+    """log Σ exp along the last axis.
+
+    >>> round(float(log_sum_exp(np.array([-1000.0, -1000.0]))), 3)
+    -999.307
     """
-    top = log_weights.max(axis=-1, keepdims=True)
-    weights = np.exp(log_weights - np.where(np.isfinite(top), top, 0))
-    total = weights.sum(axis=-1, keepdims=True)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return (top + np.log(total))[..., 0], weights / total
+    lines = logs.reshape(-1, logs.shape[-1])
+    totals, step = np.empty(len(lines)), max(1, _AT_ONCE // lines.shape[1])
+    for start in range(0, len(lines), step):  # A few lines at a time stay in cache.
+        some = lines[start : start + step]
+        top = some.max(axis=1).clip(min=LOG_ZERO)
+        totals[start : start + step] = top + log_of(_below_top(some - top[:, None]).sum(axis=1))
+    return totals.reshape(logs.shape[:-1])
+
+
+def normalise(log_weights: Floats) -> Floats:
+    """Weights that sum to 1 along the last axis; NaN where all are 0."""
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+class Posterior(NamedTuple):
+    """Flat `weights`, and their `logs` plus a constant, in which no point is ever lost to underflow."""
+
+    logs: Floats
+    weights: Floats
+    log_evidence: float = 0.0
+
+    def after(self, log_likelihood: Floats) -> "Posterior | None":
+        """Bayes' rule; None if no point allows the data. The evidence is right if `logs` had no constant."""
+        logs = self.logs + log_likelihood
+        top = logs.item(logs.argmax())
+        if top < LOG_ZERO / 2:
+            return None
+        logs -= top
+        weights = _below_top(logs)
+        total = float(np.add.reduce(weights))
+        weights /= total
+        return Posterior(logs, weights, top + math.log(total))
 
 
 @np.errstate(divide="ignore")
@@ -30,10 +73,11 @@ def log_of(weights: Floats) -> Floats:
 
 def update(prior: Prior, log_likelihood: Floats) -> tuple[float, Prior]:
     """The log evidence and the posterior. Data that the model rules out leave it with its prior."""
-    evidence, weights = normalise((log_of(prior.weights) + log_likelihood).ravel())
-    if not np.isfinite(evidence):
-        return float(evidence), prior
-    return float(evidence), Prior(prior.grid, weights.reshape(prior.weights.shape))
+    weights = prior.weights.ravel()
+    found = Posterior(log_of(weights), weights).after(log_likelihood.ravel())
+    if found is None:
+        return -math.inf, prior
+    return found.log_evidence, Prior(prior.grid, found.weights.reshape(prior.weights.shape))
 
 
 def summary(prior: Prior, name: str) -> dict[str, float]:

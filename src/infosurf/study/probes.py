@@ -11,10 +11,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infosurf.study.axes import Design, Floats
-from infosurf.study.game import Game
+from infosurf.study.axes import Floats
+from infosurf.study.outcomes import spread
 from infosurf.study.table import Table
-from infosurf.study.walk import walk
+from infosurf.study.treatment import Treatment
+from infosurf.study.walk import survey
 
 _MEMORIES = 1000
 _SMALL = 1e-6
@@ -22,13 +23,18 @@ _TOLERANCES = np.array([1e-10, 1e-4, 0])
 """Another processor may round exp and log otherwise. These are far wider than that."""
 
 
-def probe_game(game: Game, design: Design) -> Floats:
-    """The probe of a game's axes, outcomes, chances, payoffs and matching."""
-    payoffs = np.array([[match.payoff for match in own] for own in game.matches(design)])
-    values = np.array([design[name] for name in game.quantities])
-    outcomes = game.outcomes
-    parts = [np.arcsinh(payoffs), np.arcsinh(values), game.chances(design), game.partners(design)]
-    return np.array([*sums([*parts, outcomes.world, outcomes.action, outcomes.situation]), 0])
+def probe_game(treatment: Treatment, code_digest: str) -> Floats:
+    """The probe of a game's axes, outcomes, chances, payoffs, feedback and matching.
+
+    Where it has too many outcomes to ask about them all, the tag holds the digest of its code.
+    """
+    rules, schedule = treatment.rules, treatment.schedule
+    outcomes, is_whole = spread(rules)
+    axes = [treatment.design[name] for name in treatment.game.quantities]
+    parts: list[ArrayLike] = [np.arcsinh(rules.payoffs(outcomes)), np.arcsinh(axes)]
+    parts += [rules.chances(outcomes), rules.places(outcomes), _pattern(rules.question_of(outcomes))]
+    parts += [_pattern(rules.learnt(outcomes)), *map(schedule.seating, range(schedule.rounds))]
+    return np.array([*sums(parts), 0 if is_whole else _tag(code_digest)])
 
 
 def probe_model(table: Table, code_digest: str) -> Floats:
@@ -36,17 +42,27 @@ def probe_model(table: Table, code_digest: str) -> Floats:
 
     Where it has too many memories to ask about them all, the tag holds the digest of its code.
     """
-    rounds = int(table.design["rounds"])
-    steps = list(walk([table], rounds, max(4, _MEMORIES // rounds)))
+    rounds = table.treatment.schedule.rounds
+    steps = list(survey([table], rounds, max(4, _MEMORIES // rounds)))
 
     def answers() -> Iterable[ArrayLike]:
-        yield table.weights
-        for step in steps:
+        yield table.population.weights
+        for step, rows in steps:
             yield step.leads
-            yield from (rows for (rows,) in step.rows([table]))
+            yield from (own for (own,) in rows)
 
-    tag = int(code_digest[:12], 16) if any(step.thinned for step in steps) else 0
-    return np.array([*sums(answers()), tag])
+    is_whole = spread(table.rules).is_whole and not any(step.thinned for step, _ in steps)
+    return np.array([*sums(answers()), 0 if is_whole else _tag(code_digest)])
+
+
+def _tag(code_digest: str) -> int:
+    return int(code_digest[:12], 16)
+
+
+def _pattern(numbers: np.ndarray) -> np.ndarray:
+    """Where each number first occurs. That shows which are equal, whatever was numbered before them."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.arcsinh(firsts[places])
 
 
 def sums(parts: Iterable[ArrayLike]) -> tuple[float, float]:

@@ -5,55 +5,93 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infosurf.study.axes import Floats
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import combinations
+from infosurf.study.outcomes import spread
+from infosurf.study.rules import NO_CHOICE
 from infosurf.study.table import Table
+
+_STEPS_A_ROUND, _QUESTIONS_A_ROUND = 60_000, 3_000
 
 
 class Step(NamedTuple):
-    """Where one role's players may stand as a round begins.
+    """Where one cohort's players may stand as a round begins, and the `seats` that they then fill.
 
-    Each of `memories` has an entry for each table, all from the same history. `leads` numbers the
-    memory that follows each of the last step's and each outcome. If `thinned`, some were left out.
+    Each of `memories` has an entry for each table, all from the same history. `leads`, of shape (the last
+    step's memories, its seats, outcomes), numbers the memory that follows. If `thinned`, some were left out.
     """
 
     round: int
-    role: int
+    cohort: int
+    seats: Ints
     memories: list[tuple[Hashable, ...]]
-    leads: list[int]
+    leads: Ints
     thinned: bool
 
-    def rows(self, tables: Sequence[Table]) -> Iterator[list[Floats]]:
-        """Each table's probabilities, for each memory and situation."""
-        for memories in self.memories:
-            for situation in range(len(tables[0].game.outcomes.situations[self.role])):
-                yield [
-                    table.rows(self.round, self.role, memory, situation)
-                    for table, memory in zip(tables, memories, strict=True)
-                ]
+
+def walk(tables: Sequence[Table], outcomes: Sequence[Ints], rounds: int, most: int) -> Iterator[Step]:
+    """Follow each table's `outcomes` through a supergame, with a seeded `most` of each round's memories."""
+    schedule = tables[0].treatment.schedule
+    views = [_views(table, own, rounds) for table, own in zip(tables, outcomes, strict=True)]
+    for cohort in np.unique(schedule.cohorts(0)).tolist():
+        memories, leads, thinned = [tuple(table.start for table in tables)], np.zeros(0, np.int64), False
+        for round_ in range(rounds):
+            seats = np.flatnonzero(schedule.cohorts(round_) == cohort)
+            yield Step(round_, cohort, seats, memories, leads, thinned)
+            if round_ + 1 == rounds:
+                break
+            memories, leads = _following(tables, memories, [own[seats] for own in views])
+            if thinned := len(memories) > most:
+                order = np.random.default_rng(round_).random(len(memories)).argsort()
+                memories = [memories[at] for at in order[:most]]
 
 
-def walk(tables: Sequence[Table], rounds: int, most: int) -> Iterator[Step]:
-    """Follow every outcome through the first `rounds`, keeping a seeded choice of `most` memories a round."""
-    game = tables[0].game
-    for role in range(len(game.roles)):
-        step = Step(0, role, [tuple(table.start for table in tables)], [], False)
-        yield step
-        for round_ in range(1, min(rounds, int(tables[0].design["rounds"]))):
-            found: dict[tuple[Hashable, ...], int] = {}
-            leads = [
-                found.setdefault(_after(tables, role, memories, outcome), len(found))
-                for memories in step.memories
-                for outcome in range(len(game.outcomes))
-            ]
-            reached = list(found)
-            if thinned := len(reached) > most:
-                order = np.random.default_rng(round_).random(len(reached)).argsort()
-                reached = [reached[at] for at in order[:most]]
-            step = Step(round_, role, reached, leads, thinned)
-            yield step
+def survey(tables: Sequence[Table], rounds: int, most: int) -> Iterator[tuple[Step, Iterator[list[Floats]]]]:
+    """A walk over a spread of the outcomes. With each step come the tables' rows for its questions.
+
+    The tables may be of different designs, if their spreads have the same shape.
+    """
+    outcomes, schedule = [spread(table.rules).choices for table in tables], tables[0].treatment.schedule
+    most = min(most, max(4, _STEPS_A_ROUND // (outcomes[0].shape[1] * schedule.seats)))
+    for step in walk(tables, outcomes, min(rounds, schedule.rounds), most):
+        turns = tables[0].rules.turns
+        moves = turns.is_choice & np.isin(turns.seat, step.seats)
+        asked = [table.rules.question_of(own[moves]) for table, own in zip(tables, outcomes, strict=True)]
+        questions = dict.fromkeys(zip(*(own.ravel().tolist() for own in asked), strict=True))
+        cases = [(memories, own) for memories in step.memories for own in questions if NO_CHOICE not in own]
+        every = -(-len(cases) // max(_QUESTIONS_A_ROUND, 4 * most)) or 1
+        yield step._replace(thinned=step.thinned or every > 1), _rows(tables, step.round, cases[::every])
 
 
-def _after(
-    tables: Sequence[Table], role: int, memories: tuple[Hashable, ...], outcome: int
-) -> tuple[Hashable, ...]:
-    return tuple(table.after(role, memory, outcome) for table, memory in zip(tables, memories, strict=True))
+def _rows(
+    tables: Sequence[Table], round_: int, cases: Sequence[tuple[tuple, tuple]]
+) -> Iterator[list[Floats]]:
+    for memories, questions in cases:
+        yield [
+            table.rows(round_, memory, table.rules.questions.things[question])
+            for table, memory, question in zip(tables, memories, questions, strict=True)
+        ]
+
+
+def _views(table: Table, outcomes: Ints, rounds: int) -> Ints:
+    if table.model.has_memory and rounds > 1:
+        return table.rules.learnt(outcomes)
+    return np.zeros((table.rules.turns.seats, outcomes.shape[1]), np.int64)
+
+
+def _following(
+    tables: Sequence[Table], memories: list[tuple[Hashable, ...]], views: Sequence[Ints]
+) -> tuple[list[tuple[Hashable, ...]], Ints]:
+    """The next round's memories, and its step's `leads`. Each table's views have shape (seats, outcomes)."""
+    reached, leads = [], []
+    for table, own, seen in zip(tables, zip(*memories, strict=True), views, strict=True):
+        held, learnt = np.broadcast_arrays(np.arange(len(own))[:, None, None], seen)
+        next_memories, lead = table.advance(own, held, learnt)
+        reached.append(next_memories)
+        leads.append(lead)
+    together, lead = combinations(leads, [*map(len, reached)])
+    order = np.unique(lead, return_index=True)[
+        1
+    ].argsort()  # Of first appearance, whatever views are numbered.
+    following = [tuple(own[k] for own, k in zip(reached, together[at], strict=True)) for at in order.tolist()]
+    return following, order.argsort()[lead]

@@ -24,7 +24,7 @@ def labelled(job: Job, grid: Grid, information: Floats, standard_error: Floats) 
     coordinates = {
         name: (name, values, {"long_name": quantity.label or name, "units": quantity.unit or "1"})
         for name, values in grid.axes.items()
-        for quantity in [job.game.quantities[name]]
+        for quantity in [job.quantities[name]]
     }
     attributes = {
         "format": FORMAT,
@@ -35,7 +35,7 @@ def labelled(job: Job, grid: Grid, information: Floats, standard_error: Floats) 
         "models": ", ".join(job.names),
         "job": job.text,
         "resolved_job": json.dumps(job.resolved()),
-        **{name: int(size) for name, size in job.fixed.items()},
+        **job.sizes,
     }
     surface = xr.Dataset(coords=coordinates, attrs=attributes)
     add(surface, "information", information, "information", settings.unit)

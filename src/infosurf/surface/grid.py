@@ -18,7 +18,7 @@ from infosurf.execution.pool import open_pool
 from infosurf.files.results import ResultsFolder, Where
 from infosurf.files.writing import check_writable, write_atomically
 from infosurf.job.job import Job, JobLike, load_job
-from infosurf.job.stored import identity, recorded, stored_job
+from infosurf.job.stored import as_begun, identity, recorded, stored_job
 from infosurf.study.criteria import NATS_PER
 from infosurf.surface.names import check_axis_names
 from infosurf.surface.status import status
@@ -46,21 +46,21 @@ def grid(
     with open_pool(out, backend, workers, site, progress) as pool:
         if pool is None:
             return None
-        job, folder = load_job(job), ResultsFolder(out, "grid")
-        known_by = identity(job, folder)
-        folder.check(known_by, OUTPUTS)
+        folder = ResultsFolder(out, "grid")
+        job = as_begun(load_job(job), folder)
+        folder.check(identity(job, folder), OUTPUTS)
         check_axis_names(job)
-        ledger, blocks, fresh = Ledger(job, folder, pool), folder.store / "blocks", None
-        planner = Planner(job, workers_of(pool))
-        if blocks.exists():
-            recheck(job, Store(blocks), ledger)
-        else:
-            fresh = _affordable(planner.of_grid(), job, folder.path)
-        folder.claim(known_by, OUTPUTS, **recorded(job, folder))
-        store = Store(blocks, fresh)
+        blocks, planner = folder.store / "blocks", Planner(job, workers_of(pool))
+        fresh = None if blocks.exists() else _affordable(planner.of_grid(), job, folder.path)
+        job = job.with_information(method=fresh.method if fresh else job.information.method)
+        ledger, begun = Ledger(job, folder, pool), None if fresh else Store(blocks)
+        if begun:
+            recheck(job, begun, ledger)
+        folder.claim(identity(job, folder), OUTPUTS, **recorded(job, folder))
+        store = begun or Store(blocks, fresh)
         ledger.add(store.plan.designs())
         values = complete(job, store, pool, "blocks", is_fresh=fresh is not None)
-        return _publish(job, values, ledger, planner.timings)
+        return _publish(job, store.plan, values, ledger, planner.timings)
 
 
 def reduce(
@@ -105,7 +105,7 @@ def reduce(
         if len(further):
             raise _unfinished(folder)
         ledger.add(plan.designs())
-        return _publish(wanted, values, ledger)
+        return _publish(wanted, plan, values, ledger)
 
 
 def _unfinished(folder: Where) -> InputError:
@@ -124,7 +124,7 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
     return plan
 
 
-def _publish(job: Job, values: Values, ledger: Ledger, timings: Timings | None = None) -> Any:
+def _publish(job: Job, plan: Plan, values: Values, ledger: Ledger, timings: Timings | None = None) -> Any:
     """The values are saved first, and again with whatever each later step adds."""
     # Workers import this module's neighbours but never need these, which take a second to load.
     from infosurf.reporting.figures import png
@@ -135,6 +135,7 @@ def _publish(job: Job, values: Values, ledger: Ledger, timings: Timings | None =
 
     surface = dataset.labelled(job, job.designs, values.information, values.standard_error)
     surface.attrs["core_seconds"] = values.seconds.sum()
+    surface.attrs |= {"why_sampled": plan.why_sampled} if plan.why_sampled else {}
     out = ledger.folder.path
     (out / "surface.png").unlink(missing_ok=True)
     dataset.save(surface, out)

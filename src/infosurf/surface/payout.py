@@ -8,10 +8,13 @@ import numpy as np
 import xarray as xr
 
 from infosurf.execution.pool import Pool
-from infosurf.information.sampled.simulation import batches, random_stream, simulate
+from infosurf.information.sampled.simulation import batches, simulate
+from infosurf.information.sampled.streams import random_stream
 from infosurf.job.job import Job
 from infosurf.job.settings.money import MoneySettings
 from infosurf.study.axes import Design, Floats
+from infosurf.study.outcomes import spread
+from infosurf.study.sessions import Sessions
 from infosurf.surface.dataset import add
 
 _MATCHES = 100_000
@@ -38,15 +41,23 @@ def payouts(job: Job, money: MoneySettings, designs: Sequence[Design]) -> Floats
     """Shape (designs, 2): the payout and its error, which allows for four jackpots that were never drawn."""
     found = []
     for design in designs:
-        sessions = max(200, _MATCHES // int(design["pairs"] * design["rounds"]))
-        mean = variance = 0.0
-        for table, weight in zip(job.tables(design), job.model_priors, strict=True):
+        tables = job.tables(design)
+        treatment, mean, variance = tables[0].treatment, 0.0, 0.0
+        sessions = max(200, _MATCHES // treatment.schedule.matches)
+        jackpot = np.ptp(treatment.rules.payoffs(spread(treatment.rules).choices).sum(axis=0))
+        for table, weight in zip(tables, job.model_priors, strict=True):
             rng = random_stream(job.information.seed, design, "payout", table.model.name)
-            both = np.array([match.payoff + match.partner_payoff for match in table.matches[0]])
-            played = (simulate(table, table.draw(rng, size), rng) for size in batches(design, sessions))
-            points = np.concatenate([both[outcomes].sum(axis=(1, 2)) for outcomes in played])
+            played = (
+                simulate(table, table.population.draw(rng, n), rng) for n in batches(treatment, sessions)
+            )
+            points = np.concatenate([*map(_points, played)])
             mean += weight * points.mean()
-            variance += weight**2 * max(points.var(ddof=1) / sessions, (2 * np.ptp(both) / sessions) ** 2)
-        fees = 2 * design["pairs"] * money.show_up_fee
+            variance += weight**2 * max(points.var(ddof=1) / sessions, (2 * jackpot / sessions) ** 2)
+        fees = treatment.schedule.players * money.show_up_fee
         found.append((fees + money.exchange_rate * mean, money.exchange_rate * math.sqrt(variance)))
     return np.array(found)
+
+
+def _points(sessions: Sessions) -> Floats:
+    """What all the players of each session earn."""
+    return sessions.totals([own.rules.payoffs(own.choices).sum(axis=0) for own in sessions.rounds])

@@ -25,7 +25,7 @@ def plot_surface(surface: xr.Dataset) -> Figure:
     for name, axes in zip(shown, figure.subplots(1, len(shown), squeeze=False)[0], strict=True):
         picture = Picture(axes, surface[name])
         if order := ranking(surface[name]):
-            picture.mark(grid_of(surface)[order[0]], label="best design" * (name == shown[0]), **STAR)
+            picture.mark(grid_of(surface)[order[0]], label="best design" if name == shown[0] else "", **STAR)
         if name == "information" and (safe := (note(surface, "knife_edge") or {}).get("best_off_edge")):
             picture.mark(safe["design"], label="best off a knife edge", **RING)
     figure.suptitle(plain(title(surface)), fontsize=11)

@@ -1,5 +1,6 @@
 """A surface in words."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,13 +25,19 @@ def title(surface: xr.Dataset) -> str:
     criterion = about["criterion"] + (
         f" for {about['reference']}" if about["criterion"] == "one_sided" else ""
     )
-    sizes = [f"{about[n]} {n[:-1] if about[n] == 1 else n}" for n in ("pairs", "rounds") if n in about]
+    counts = [name for name in ("pairs", "groups", "rounds", "supergames") if name in about]
+    sizes = [f"{about[name]} {name[:-1] if about[name] == 1 else name}" for name in counts]
+    job = json.loads(about["resolved_job"])
+    if "continuation" in (*job, *job["design"]) and job.get("stopping", True):
+        sizes.append("random stopping")
     return ", ".join([criterion, about["method"], *sizes])
 
 
 def _lines(surface: xr.Dataset) -> Iterator[str]:
     order = ranking(surface["information"])
     yield f"Information ({title(surface)}) at {len(order):,} designs"
+    if reason := surface.attrs.get("why_sampled"):
+        yield f"Monte Carlo was chosen, since for the exact method {reason}."
     yield f"Best design: {_entry(surface, order[0])}"
     yield from standing(surface)
     if len(order) > 1:

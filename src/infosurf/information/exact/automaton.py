@@ -1,203 +1,118 @@
-"""Each model at a design as a finite automaton, and what several designs' automata have in common.
+"""Step 1: a model at a design as a finite automaton.
 
-A player is in a state. Each outcome of its match emits a probability row and leads to the next state.
-Memories that can never again lead to different rows are one state.
+A player is in a state. Each outcome of its match emits a row, the probability of all its own moves, and
+leads to its next state. Memories that can never again lead to different rows are one state.
 """
 
-import hashlib
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from infosurf.errors import InputError
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.rows import CERTAIN, RowSet
-from infosurf.study.axes import Floats
-from infosurf.study.game import NO_CHOICE, Ints
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import Numbering
+from infosurf.study.rules import NO_CHOICE, Rules
 from infosurf.study.table import Table
+from infosurf.study.walk import Step, walk
 
 MAX_MEMORIES = 30_000
 MAX_ROW_BYTES = 1 << 30
-ROLES = (0, 1)
-
-
-class TooLarge(InputError):
-    """The exact method cannot do this job."""
-
-    @classmethod
-    def because(cls, reason: str) -> "TooLarge":
-        return cls(
-            f'the exact method is hopeless here: {reason}. Set method = "monte_carlo" in [information].'
-        )
-
-    @classmethod
-    def over_limit(cls, reason: str, key: str) -> "TooLarge":
-        return cls(
-            f'this is too much for the exact method: {reason}. Set method = "monte_carlo" in [information]; '
-            f"or, for a cluster, raise `{key}` in [limits]."
-        )
+_MAX_TRANSITIONS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Automaton:
-    """`emits[round][role]` and `leads[round][role]` have shape (states, outcomes); all start in state 0.
+    """`emits[round][seat]` and `leads[round][seat]` have shape (states, outcomes). All start in state 0.
 
-    `emits` holds places in `rows[round]`. The last round leads to state 0.
+    `emits` holds places in `rows[round]`. Each cohort of players numbers its own states in each round.
+    The last round leads to state 0.
     """
 
     emits: list[list[Ints]]
     leads: list[list[Ints]]
     rows: list[list[Floats]]
 
+    @classmethod
+    def in_turn(cls, parts: Sequence["Automaton"]) -> "Automaton":
+        """One after another."""
+        return cls(*([each for part in parts for each in vars(part)[name]] for name in vars(parts[0])))
 
-def model_automaton(table: Table) -> Automaton:
-    outcomes, rounds = table.game.outcomes, int(table.design["rounds"])
-    memories: list[list[list]] = [[[table.start] for _ in ROLES]]
-    leads: list[list[Ints]] = []
-    for _ in range(rounds - 1):
-        memories.append([])
-        leads.append([])
-        for role, held in enumerate(memories[-2]):
-            reached, lead = table.advance(role, held, *np.indices((len(held), len(outcomes))))
-            memories[-1].append(reached)
-            leads[-1].append(lead)
-        if sum(len(held) for both in memories for held in both) > MAX_MEMORIES:
-            raise TooLarge.because(f"model {table.model.name} has over {MAX_MEMORIES:,} memories")
-    leads.append([np.zeros((len(held), len(outcomes)), np.int64) for held in memories[-1]])
 
-    emits: list[list[Ints]] = []
-    rows: list[list[Floats]] = []
-    for round_, both in enumerate(memories):
-        found = RowSet(table.size)
-        rows.append(found.rows)
-        emits.append([])
-        for role, held in enumerate(both):
-            situations = range(len(outcomes.situations[role]))
-            # The extra last situation is the one that NO_CHOICE indexes.
-            numbers = np.full((len(held), len(situations) + 1, len(table.game.roles[role].actions)), CERTAIN)
-            for m, memory in enumerate(held):
-                for s in situations:
-                    numbers[m, s] = [found.add(row) for row in table.rows(round_, role, memory, s)]
-                if sum(map(len, rows)) * table.size * 8 > MAX_ROW_BYTES:
-                    raise TooLarge.because(
-                        f"model {table.model.name} has over 1 GB of distinct probabilities"
+def model_automaton(table: Table, outcomes: Ints, rounds: int) -> Automaton:
+    """Of one supergame. `outcomes` has shape (moves, outcomes)."""
+    turns, steps = table.rules.turns, _steps(table, outcomes, rounds)
+    own_moves = [_distinct_moves(outcomes[turns.is_choice & (turns.seat == s)]) for s in range(turns.seats)]
+    emits, leads = ([[np.zeros(0, np.int64)] * turns.seats for _ in range(rounds)] for _ in range(2))
+    found = [RowSet(table.size) for _ in range(rounds)]
+    for step, after in zip(steps, [*steps[1:], None], strict=True):
+        numbers: dict[Hashable, int] = {}
+        for place, seat in enumerate(step.seats.tolist()):
+            sequences, sequence_of = own_moves[seat]
+            for key in ((memory, own) for (memory,) in step.memories for own in sequences):
+                if key not in numbers:
+                    rows = [table.row(step.round, key[0], choice) for choice in key[1]]
+                    numbers[key] = (
+                        found[step.round].add(math.prod(rows[1:], start=rows[0])) if rows else CERTAIN
                     )
-            emits[-1].append(numbers[:, outcomes.situation[role], outcomes.action[role]])
+                    if sum(len(own.rows) for own in found) * table.size * 8 > MAX_ROW_BYTES:
+                        raise TooLarge.because(
+                            f"model {table.model.name} has over 1 GB of distinct probabilities"
+                        )
+            emitted = np.array([[numbers[memory, own] for own in sequences] for (memory,) in step.memories])
+            emits[step.round][seat] = emitted[:, sequence_of]
+            is_last = after is None or after.round == 0
+            leads[step.round][seat] = (
+                after.leads[:, place] if after and not is_last else 0 * emitted[:, sequence_of]
+            )
     if table.model.has_memory:
-        _minimise(emits, leads)
-    return Automaton(emits, leads, rows)
+        _merge_equal_futures(emits, leads, steps)
+    return Automaton(emits, leads, [own.rows for own in found])
 
 
-def _minimise(emits: list[list[Ints]], leads: list[list[Ints]]) -> None:
-    """Merge states with equal futures, from the last round back."""
-    for role in ROLES:
-        merged_into = np.zeros(1, np.int64)
-        for emit, lead in zip(emits[::-1], leads[::-1], strict=True):
-            states, merged_into = distinct(np.hstack([emit[role], merged_into[lead[role]]]))
-            emit[role], lead[role] = np.hsplit(states, 2)
+def nature_automaton(rules: Rules, outcomes: Ints, rounds: int) -> Automaton:
+    """Nature as one more model, without parameters. The first seat emits the chance of all its draws."""
+    draws, draw_of = _distinct_moves(outcomes[~rules.turns.is_choice])
+    stay, rows = np.zeros((1, outcomes.shape[1]), np.int64), [np.ones(1)]
+    emits = [stay + CERTAIN] * rules.turns.seats
+    if len(draws) > 1:
+        emits[0] = draw_of[None] + 1
+        rows += [rules.chances(np.array(own, np.int64)).prod(keepdims=True) for own in draws]
+    return Automaton([emits] * rounds, [[stay] * rules.turns.seats] * rounds, [rows] * rounds)
 
 
-def nature_automaton(table: Table) -> Automaton:
-    """Nature as one more model, without parameters: the first role's line emits the world's chance."""
-    world, chances = table.game.outcomes.world[None], table.game.chances(table.design)
-    stay = np.zeros_like(world)
-    emit = [world + 1 if len(chances) > 1 else stay + CERTAIN, stay + CERTAIN]
-    rows = list(np.append(1.0, chances)[:, None]) if len(chances) > 1 else [np.ones(1)]
-    rounds = int(table.design["rounds"])
-    return Automaton([emit] * rounds, [[stay, stay]] * rounds, [rows] * rounds)
+def _steps(table: Table, outcomes: Ints, rounds: int) -> list[Step]:
+    """The whole walk, cohort by cohort and round by round."""
+    steps, memories = [], 0
+    for step in walk([table], [outcomes], rounds, MAX_MEMORIES):
+        steps.append(step)
+        memories += len(step.memories)
+        if step.thinned or memories > MAX_MEMORIES:
+            raise TooLarge.because(f"model {table.model.name} has over {MAX_MEMORIES:,} memories")
+        if len(step.memories) * len(step.seats) * outcomes.shape[1] > _MAX_TRANSITIONS:
+            raise TooLarge.because(f"model {table.model.name} has too many memories for so many outcomes")
+    return steps
 
 
-@dataclass(frozen=True, eq=False)
-class Layout:
-    """All that the counting of classes depends on. Designs with equal layouts are counted once.
-
-    A model whose rows follow from another's adds no classes, and joins that leader's family.
-    `emits[round][role]` has shape (families, joint states, outcomes), and `sizes[round][family]` is
-    the number of rows, CERTAIN included. `family[m]` is each model's family, nature's last.
-    `separable` says that the second role's choices depend on nothing that happens in the match.
-    """
-
-    emits: list[list[Ints]]
-    leads: list[list[Ints]]
-    sizes: Ints
-    family: tuple[int, ...]
-    partners: Ints
-    separable: bool
-
-    @property
-    def outcomes(self) -> int:
-        return self.leads[0][0].shape[1]
-
-    @cached_property
-    def signature(self) -> int:
-        arrays = [
-            *(a for both in self.emits + self.leads for a in both),
-            self.partners,
-            np.array(self.family),
-        ]
-        digest = hashlib.sha256(repr([a.tolist() for a in arrays]).encode()).digest()
-        return int.from_bytes(digest[:7])
+def _distinct_moves(choices: Ints) -> tuple[list[tuple[int, ...]], Ints]:
+    """From shape (moves, outcomes): the distinct sequences of choices that are made, and each outcome's."""
+    found = Numbering[tuple[int, ...]]()
+    made = (tuple(choice for choice in own if choice != NO_CHOICE) for own in choices.T.tolist())
+    places = np.array([*map(found.number, made)])
+    return found.things, places
 
 
-def lay_out(tables: Sequence[Table]) -> tuple[Layout, list[list[Floats]]]:
-    """The layout of one design, and each model's rows (nature's last) in the order of its family's.
-
-    A model's rows of all rounds stand in one list, round after round.
-    """
-    game = tables[0].game
-    automata = [*map(model_automaton, tables), nature_automaton(tables[0])]
-    emits, leads = _run_together(automata)
-    leaders: list[int] = []
-    family, rows = {}, {}
-    for m in sorted(range(len(automata)), key=lambda m: -sum(map(len, automata[m].rows))):
-        for leader in [*leaders, m]:
-            if (maps := _follows(emits, leader, m)) is not None:
-                break
-        leaders += [m] * (leader == m)
-        family[m] = leaders.index(leader)
-        rows[m] = [own[at] for own, places in zip(automata[m].rows, maps or [], strict=True) for at in places]
-    second = game.outcomes.situation[1]
-    layout = Layout(
-        emits=[[emit[leaders] for emit in both] for both in emits],
-        leads=leads,
-        sizes=np.array([[len(own) for own in automata[leader].rows] for leader in leaders]).T,
-        family=tuple(family[m] for m in range(len(automata))),
-        partners=game.partners(tables[0].design),
-        separable=bool((second == second[0]).all() and second[0] != NO_CHOICE),
-    )
-    return layout, [rows[m] for m in range(len(automata))]
-
-
-def _run_together(automata: Sequence[Automaton]) -> tuple[list[list[Ints]], list[list[Ints]]]:
-    """The product automaton: emits of shape (models, joint states, outcomes), and its leads."""
-    rounds = len(automata[0].emits)
-    emits: list[list[Ints]] = [[] for _ in range(rounds)]
-    leads: list[list[Ints]] = [[] for _ in range(rounds)]
-    for role in ROLES:
-        states = np.zeros((1, len(automata)), np.int64)
-        for t in range(rounds):
-            own = list(zip(automata, states.T, strict=True))
-            emits[t].append(np.stack([automaton.emits[t][role][state] for automaton, state in own]))
-            reached = np.stack([automaton.leads[t][role][state] for automaton, state in own], axis=-1)
-            states, lead = distinct(reached.reshape(-1, len(automata)))
-            leads[t].append(lead.reshape(reached.shape[:2]))
-            if len(states) > MAX_MEMORIES:
-                raise TooLarge.because(f"the models together have over {MAX_MEMORIES:,} memories")
-    return emits, leads
-
-
-def _follows(emits: list[list[Ints]], leader: int, follower: int) -> list[Ints] | None:
-    """For each round, the follower's row for each of the leader's; None if there is no such map."""
-    maps = []
-    for both in emits:
-        led, followed = (
-            np.concatenate([[CERTAIN], *(e[m].ravel() for e in both)]) for m in (leader, follower)
-        )
-        places = np.zeros(led.max() + 1, np.int64)
-        places[led] = followed
-        if (places[led] != followed).any():
-            return None
-        maps.append(places)
-    return maps
+def _merge_equal_futures(emits: list[list[Ints]], leads: list[list[Ints]], steps: Sequence[Step]) -> None:
+    """From the last round back, states are one if they emit the same rows and lead to the same states."""
+    for step in reversed(steps):
+        if step.round + 1 == len(emits):
+            merged_into = np.zeros(1, np.int64)
+        emit, lead, seats = emits[step.round], leads[step.round], step.seats.tolist()
+        futures = [*(emit[seat] for seat in seats), *(merged_into[lead[seat]] for seat in seats)]
+        states, merged_into = distinct(np.hstack(futures))
+        parts = np.hsplit(states, len(futures))
+        for place, seat in enumerate(seats):
+            emit[seat], lead[seat] = parts[place], parts[len(seats) + place]

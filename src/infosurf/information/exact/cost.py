@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infosurf.information.exact.automaton import TooLarge
 from infosurf.information.exact.counting import Counter, Frontier
 from infosurf.information.exact.integrals import DIRECT_COST, Classes
-from infosurf.information.exact.likelihoods import Finisher, Prepared
+from infosurf.information.exact.likelihoods import Finisher
+from infosurf.information.exact.prepared import Course, Prepared
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.vectors import LANES
 from infosurf.study.table import Table
 
@@ -39,7 +40,7 @@ class Cost:
     integrals: float
     streaming: float
     setup: float
-    bytes_a_design: float
+    bytes_a_design: float = 0
     overhead: float = 0
 
     def divided(self, designs: int) -> float:
@@ -54,19 +55,29 @@ class Cost:
 def estimate(tables: Sequence[Table], logarithms: int = 1, most_seconds: float = math.inf) -> Cost:
     """For a criterion with so many logarithms a class. It gives up early if clearly past `most_seconds`."""
     prepared = Prepared.of(tables, {})
-    counter, layout = Counter(prepared.layout), prepared.layout
+    longest = prepared.courses[0]
+    counter, layout = Counter(longest.layout), longest.layout
     # One node a round finds only some of the classes, but spares a hopeless design the fuller probe.
-    if layout.outcomes ** layout.partners.shape[1] > 2000:
-        cost = _probe(tables, prepared, counter, True, most_seconds)
+    if layout.outcomes**layout.groups > 2000:
+        cost = _probe(tables, longest, counter, True, most_seconds)
         if (cost.integrals + cost.streaming) * _LONE_SHORTFALL > most_seconds:
             reason = f"each design would take over {most_seconds / 3600:,g} core-hours"
-            raise TooLarge.over_limit(reason, "design_core_hours")
-    cost = _probe(tables, prepared, counter, False, most_seconds)
-    return replace(cost, streaming=cost.classes * (_CLASS + _LOGARITHM * logarithms))
+            raise TooLarge.because(reason, "design_core_hours")
+    cost = _probe(tables, longest, counter, False, most_seconds)
+    cost = replace(cost, streaming=cost.classes * (_CLASS + _LOGARITHM * logarithms))
+    # Classes multiply by about the same factor in each round.
+    lengths = np.array([len(course.layout.sittings) for course in prepared.courses]) / len(layout.sittings)
+    all_courses = float((max(cost.classes, 1) ** (lengths - 1)).sum())
+    return replace(
+        cost.scaled(all_courses),
+        classes=cost.classes * all_courses,
+        setup=cost.setup * lengths.sum(),
+        bytes_a_design=2 * prepared.bytes,
+    )
 
 
 def _probe(
-    tables: Sequence[Table], prepared: Prepared, counter: Counter, lone: bool, most_seconds: float
+    tables: Sequence[Table], course: Course, counter: Counter, lone: bool, most_seconds: float
 ) -> Cost:
     rng, frontier = np.random.default_rng(0), counter.start
     paths, keys = 1.0, 0.0
@@ -78,7 +89,7 @@ def _probe(
         keys += 5 * paths * thin / done * len(reached.ways)
         frontier, paths = reached, paths * thin * len(reached) / done
         if paths * _CLASS > most_seconds:
-            raise TooLarge.over_limit(
+            raise TooLarge.because(
                 f"each design has over {paths:.0e} classes of datasets", "design_core_hours"
             )
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
@@ -89,7 +100,7 @@ def _probe(
     classes = paths * int(np.count_nonzero(multiplicity)) / len(terms)
 
     work = 0.0
-    for model, family in zip(prepared.models, prepared.layout.family, strict=True):
+    for model, family in zip(course.models, course.layout.family, strict=True):
         own = Classes.of(chunk, family)[0]
         for group in model.split:
             if max(len(set(rows)) for rows in group.form) > _RICH_ROWS:
@@ -98,8 +109,8 @@ def _probe(
             else:
                 size = min(math.prod(map(len, own.merged(group.form)[0].lists)), DIRECT_COST * classes)
             work += size * group.points.count
-    points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, prepared.models, strict=False))
-    states = sum(len(lead) for both in prepared.layout.leads for lead in both)
+    points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, course.models, strict=False))
+    states = sum(len(lead) for seats in course.layout.leads for lead in seats)
     integrals = work * _MULTIPLY_ADD
     return Cost(
         classes=classes,
@@ -108,7 +119,6 @@ def _probe(
         setup=_DESIGN + points * _ROW_POINT + states * _MEMORY + min(integrals / 8, 0.04),
         integrals=integrals,
         streaming=classes * (_CLASS + _LOGARITHM),
-        bytes_a_design=2 * sum(model.points.rows.nbytes for model in prepared.models),
     )
 
 
@@ -117,7 +127,7 @@ def _sample(counter: Counter, frontier: Frontier, lone: bool, rng: np.random.Gen
     order = rng.permutation(len(frontier))
     if lone:
         return replace(frontier.take(order[:1]), starts=np.arange(2)).take(np.arange(1))
-    pairs, _, outcomes, words = counter.rounds[len(frontier.classes)].steps[0].shape
+    _, groups, _, outcomes, words = counter.rounds[len(frontier.classes)].steps.shape
     nodes = np.diff(frontier.starts)[order].cumsum()
-    most = min(_NODES, _WORDS / (max(words, 1) ** 2 * float(outcomes) ** pairs))
+    most = min(_NODES, _WORDS / (max(words, 1) ** 2 * float(outcomes) ** groups))
     return frontier.take(order[: 1 + np.searchsorted(nodes, most)])

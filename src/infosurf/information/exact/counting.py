@@ -1,4 +1,4 @@
-"""How many datasets fall in each class.
+"""Step 3: how many datasets fall in each class.
 
 A round's class is how often each family's rows occur in it, and a path is a class for each round so
 far. A forward pass follows the players' states along the matching. Paths never merge again, so the
@@ -13,17 +13,14 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from infosurf.information.exact.automaton import ROLES, Layout, TooLarge
-from infosurf.information.exact.packing import Packing, as_lists
-from infosurf.information.kernels.counting import play_round
-from infosurf.information.kernels.keys import distinct, in_order
+from infosurf.information.exact.layout import Layout
+from infosurf.information.exact.rounds import Nodes, Round
+from infosurf.information.kernels.keys import distinct
 from infosurf.information.pieces import WHOLE, Piece
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
-from infosurf.study.table import factorize
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import factorize
 
 FRONTIER_WORDS = 8_000_000
-ROOM_WORDS = 36_000_000
 LAST_CLASSES = 1_500_000
 """A chunk spells out at most about so many classes of the last round, at some 400 bytes each."""
 
@@ -32,9 +29,9 @@ LAST_CLASSES = 1_500_000
 class Frontier:
     """Where play can stand after some rounds.
 
-    `classes[round][family]` has shape (classes, 2 × pairs) and lists each class's rows; `paths`
+    `classes[round][family]` has shape (classes, players) and lists each class's rows; `paths`
     indexes it. Path p owns the nodes starts[p]:starts[p + 1]. A node is a seating, the states of the
-    players about to meet, `seats[seating]` of shape (2, pairs), with the number of ways to it.
+    players about to meet, `seats[seating]` of shape (seats, groups), with the number of ways to it.
     """
 
     classes: list[list[Ints]]
@@ -46,6 +43,10 @@ class Frontier:
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    @property
+    def nodes(self) -> Nodes:
+        return self.starts, self.seating, self.seats, self.ways
 
     def take(self, chosen: Ints) -> "Frontier":
         """Some of the paths, with only the seatings that they need."""
@@ -92,94 +93,13 @@ class Chunk:
         return np.add.reduceat(sizes, starts[:-1] - starts[0])
 
 
-class Round:
-    """One round's keys: the class in the first words, and the players' next states in the others."""
-
-    def __init__(self, layout: Layout, t: int) -> None:
-        rounds, pairs = layout.partners.shape
-        self.pairs, self.sizes = pairs, layout.sizes[t]
-        # Who meets whom does not matter in a separable last round.
-        self.any_pairing = layout.separable and t + 2 == rounds
-        # The next round's pairs can be put in any order if no later round that matters parts them.
-        later = layout.partners[t + 1 : rounds - layout.separable]
-        self.any_order = bool((later == later[:1]).all())
-        self.states = [int(lead.max()) + 1 for lead in layout.leads[t]]
-        self.row_counts = Packing([2 * pairs * (row > 0) for size in self.sizes for row in range(size)])
-        self.next_states = Packing(np.repeat(self.states, pairs) - 1)
-        tally = Packing([pairs * (state > 0) for count in self.states for state in range(count)])
-        self.tallied = self.any_pairing and tally.words <= max(2, self.next_states.words)
-        if self.tallied:
-            self.next_states = tally
-        self.steps = tuple(self._steps(layout, t, role) for role in ROLES)
-
-    def _steps(self, layout: Layout, t: int, role: int) -> Ints:
-        """Shape (pairs, states, outcomes, words): what one player's match adds to the key."""
-        fields = layout.emits[t][role] + (self.sizes.cumsum() - self.sizes)[:, None, None]
-        counted = (self.row_counts.units[fields] * (layout.emits[t][role] > 0)[..., None]).sum(axis=0)
-        lead, seats = layout.leads[t][role][..., None], np.arange(self.pairs)
-        if self.tallied:
-            moved = self.next_states.units[role * self.states[0] + lead[..., 0]] * (lead > 0)
-        else:
-            if role and t + 1 < len(layout.partners):
-                seats = np.argsort(layout.partners[t + 1])[layout.partners[t]]
-            moved = self.next_states.units[role * self.pairs + seats][:, None, None] * lead
-        parts = [np.broadcast_to(a, (self.pairs, *a.shape[-3:])) for a in (counted, moved)]
-        return np.ascontiguousarray(np.concatenate(parts, axis=-1))
-
-    def play(
-        self, starts: Ints, seating: Ints, seats: Ints, ways: Floats, words: int
-    ) -> tuple[Ints, Ints, Floats]:
-        """`play_round` on as many paths as give about `words` of keys and ways, and at least one."""
-        size = self.steps[0].shape[-1] + 1
-        outcomes = self.steps[0].shape[2]
-        room = min(ROOM_WORDS // size, 2 * int(starts[-1] - starts[0]) * outcomes**self.pairs + 1)
-        played = play_round(starts, seating, seats, ways, self.steps, words // size, room)
-        if len(played[0]) < 2:
-            raise TooLarge.because(f"one round of {self.pairs} pairs can go in too many different ways")
-        return played
-
-    def counts(self, keys: Ints) -> tuple[Ints, Ints]:
-        """The distinct classes, still packed, and each key's."""
-        return distinct(keys[:, : self.row_counts.words])
-
-    def classes(self, packed: Ints, class_of: Ints) -> tuple[list[Ints], Ints]:
-        """`counts` as each family's lists of rows, in a fixed order, and each key's class in that order."""
-        lists = [[] for _ in self.sizes]  # type: list[list[Ints]]
-        for part in np.array_split(packed, 1 + len(packed) * int(self.sizes.sum()) // 2_000_000):
-            for own, counts in zip(
-                lists, np.hsplit(self.row_counts.unpack(part), self.sizes.cumsum()), strict=False
-            ):
-                own.append(as_lists(counts, 2 * self.pairs).astype(np.min_scalar_type(self.sizes.max())))
-        joint, class_of = in_order(np.hstack([np.vstack(own) for own in lists]), class_of)
-        return np.hsplit(joint, len(self.sizes)), class_of
-
-    def seatings(self, keys: Ints) -> tuple[Ints, Ints]:
-        """The distinct seatings for the next round, and each key's."""
-        packed, seating = distinct(keys[:, self.row_counts.words :])
-        fields = self.next_states.unpack(packed)
-        if self.tallied:
-            return np.stack([as_lists(c, self.pairs) for c in np.hsplit(fields, self.states[:1])], 1), seating
-        seats = fields.reshape(-1, 2, self.pairs)
-        if self.any_pairing:
-            seats = np.sort(seats)
-        elif self.any_order:
-            seats = np.stack(
-                np.divmod(np.sort(seats[:, 0] * self.states[1] + seats[:, 1]), self.states[1]), 1
-            )
-        merged, merged_into = distinct(seats.reshape(len(seats), -1))
-        return merged.reshape(-1, 2, self.pairs), merged_into[seating]
-
-
 class Counter:
     """The forward pass for one layout."""
 
     def __init__(self, layout: Layout) -> None:
-        rounds, pairs = layout.partners.shape
-        if rounds * pairs * np.log10(layout.outcomes) > 200:
-            raise TooLarge.because("there are over 1e200 datasets")
-        self.rounds = [Round(layout, t) for t in range(rounds)]
+        self.rounds = [Round(layout, t) for t in range(len(layout.sittings))]
         self._ending_words = 3 * FRONTIER_WORDS
-        nobody, seats = np.zeros(1, np.int64), np.zeros((1, 2, pairs), np.int64)
+        nobody, seats = np.zeros(1, np.int64), np.zeros((1, *layout.sittings[0].players.shape), np.int64)
         self.start = Frontier([], np.zeros((1, 0), np.int64), np.arange(2), nobody, seats, np.ones(1))
 
     def chunks(self, piece: Piece = WHOLE) -> Iterator[Chunk]:
@@ -228,8 +148,7 @@ class Counter:
     def advance(self, frontier: Frontier) -> tuple[Frontier, int]:
         """Play a round from the first paths, as many as fit in memory, and say how many those were."""
         round_ = self.rounds[len(frontier.classes)]
-        nodes = frontier.starts, frontier.seating, frontier.seats, frontier.ways
-        ends, keys, ways = round_.play(*nodes, FRONTIER_WORDS)
+        ends, keys, ways = round_.play(frontier.nodes, FRONTIER_WORDS)
         classes, class_of = round_.classes(*round_.counts(keys))
         seats, seating = round_.seatings(keys)
         parent = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
@@ -269,10 +188,10 @@ class Counter:
         # Numbering seatings by first use lets the endings that fit serve the first paths.
         used, seating = distinct(frontier.seating[:, None])
         seats, each, last = frontier.seats[used[:, 0]], np.arange(len(used) + 1), self.rounds[-1]
-        endings = last.play(each, each, seats, np.ones(len(used)), self._ending_words)
+        endings = last.play((each, each, seats, np.ones(len(used))), self._ending_words)
         unserved = np.append(np.flatnonzero(seating >= len(endings[0]) - 1), len(seating))[0]
         if served := int(np.searchsorted(frontier.starts, unserved, side="right")) - 1:
             return replace(frontier, seating=seating, seats=seats), served, endings
         # The first path alone has too many seatings. So it stands as one, with their endings added up.
-        endings = last.play(frontier.starts[:2].copy(), frontier.seating, frontier.seats, frontier.ways, 0)
+        endings = last.play((frontier.starts[:2].copy(), *frontier.nodes[1:]), 0)
         return replace(frontier, starts=np.arange(2), seating=np.arange(1), ways=np.ones(1)), 1, endings

@@ -10,9 +10,9 @@ import numpy as np
 
 from infosurf.information.kernels.coincidence import constant_rows, first_equal_row
 from infosurf.information.kernels.keys import distinct
-from infosurf.information.rows import CERTAIN, Points
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.information.points import Points
+from infosurf.information.rows import CERTAIN
+from infosurf.study.axes import Floats, Ints
 
 _MAX_ROWS = 48
 _MAX_GROUPS = 64

@@ -10,14 +10,13 @@ import numpy as np
 from infosurf.information.exact import groups
 from infosurf.information.exact.counting import Chunk
 from infosurf.information.exact.groups import Form, Group
-from infosurf.information.kernels.coincidence import same_rows
 from infosurf.information.kernels.expansion import Factored, expand
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.kernels.products import multiply
 from infosurf.information.kernels.vectors import LANES
-from infosurf.information.rows import Points
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.information.points import Points
+from infosurf.information.rows import same_rows
+from infosurf.study.axes import Floats, Ints
 
 DIRECT_COST = 5
 """How many multiply-adds of a matrix product take as long as one of a class integrated alone."""
@@ -107,7 +106,7 @@ class Integrals:
             return
         earlier, places, last = self._stacked
         history = np.repeat(earlier[places[paths]].reshape(len(paths), -1), np.diff(starts), axis=0)
-        halves = np.hsplit(last[lasts], 2)
+        halves = np.array_split(last[lasts], 2, axis=1)
         table[:, :, slot] = 0
         for at, design in enumerate(self.designs):
             table[at // LANES, :, slot, at % LANES] = design.points.integrate(history, *halves)

@@ -1,43 +1,23 @@
 """Every class's multiplicity and likelihoods, one cache-sized slab at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from infosurf.information.exact.automaton import Layout, lay_out
 from infosurf.information.exact.counting import Chunk, Counter
-from infosurf.information.exact.integrals import Classes, Integrals, ModelPoints
+from infosurf.information.exact.integrals import Classes, Integrals
+from infosurf.information.exact.layout import Layout
+from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.counting import finish_paths
 from infosurf.information.kernels.stream import TOGETHER, Place
 from infosurf.information.kernels.vectors import LANES
 from infosurf.information.pieces import Piece
-from infosurf.information.rows import Points
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
-from infosurf.study.table import Table
+from infosurf.study.axes import Floats, Ints
 
 SLAB_TERMS = 600_000
 INTEGRAL_BYTES = 400 << 20
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """One design, ready to be summed. Nature comes after the models."""
-
-    layout: Layout
-    models: list[ModelPoints]
-
-    @classmethod
-    def of(cls, tables: Sequence[Table], cuts: Mapping[str, tuple[int, int]]) -> "Prepared":
-        """`cuts` keep a piece of each prior. Classes come from the whole grid, so that pieces line up."""
-        layout, rows = lay_out(tables)
-        weights = [*(table.weights_of(table.prior.piece(cuts)) for table in tables), np.ones(1)]
-        points = map(Points.merged, map(np.stack, rows), weights)
-        return cls(
-            layout, [ModelPoints(p, layout.sizes[:, f]) for p, f in zip(points, layout.family, strict=True)]
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +42,13 @@ def places(layout: Layout) -> list[Place]:
     return [(family, layout.family[:m].count(family)) for m, family in enumerate(layout.family)]
 
 
-def slabs(designs: Sequence[Prepared], piece: Piece, slots: Sequence[int]) -> Iterator[Slab]:
+def slabs(designs: Sequence[Course], piece: Piece, slots: Sequence[int]) -> Iterator[Slab]:
     """Slabs for designs of one layout. `slots` is each family's room, which may exceed its models."""
     for chunk in Counter(designs[0].layout).chunks(piece):
         yield from _chunk_slabs(designs, chunk, slots)
 
 
-def _chunk_slabs(designs: Sequence[Prepared], chunk: Chunk, slots: Sequence[int]) -> Iterator[Slab]:
+def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) -> Iterator[Slab]:
     located, terms = places(designs[0].layout), chunk.terms()
     classes, path_of, last_of = zip(*(Classes.of(chunk, f) for f in range(len(slots))), strict=True)
     needed = int(np.minimum(terms, len(chunk.last[0])).sum())

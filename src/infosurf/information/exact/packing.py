@@ -1,10 +1,11 @@
 """Small counters packed side by side in machine words, so that one addition updates them all."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from infosurf.study.game import Ints
+from infosurf.study.axes import Ints
 
 
 class Packing:
@@ -23,11 +24,15 @@ class Packing:
                 word, shift = word + 1, 0
             places.append((word, shift))
             shift += width
-        self.words = word + bool(shift)
+        self.words = word + 1 if shift else word
         self._word, self._shift = np.array(places, np.int64).reshape(-1, 2).T
         self._mask = (1 << np.array(bits, np.int64)) - 1
-        self.units = (self._word[:, None] == np.arange(self.words)) * (1 << self._shift)[:, None]
-        """Shape (fields, words): the key that holds 1 in one field."""
+
+    @cached_property
+    def units(self) -> Ints:
+        """Shape (fields, words): the key that holds 1 in one field. A field that holds only 0 gets 0."""
+        in_word = (self._word[:, None] == np.arange(self.words)) & (self._mask[:, None] > 0)
+        return np.where(in_word, 1 << self._shift[:, None], 0)
 
     def unpack(self, keys: Ints) -> Ints:
         """From shape (keys, words) to (keys, fields)."""

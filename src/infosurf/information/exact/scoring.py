@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infosurf.information.exact.automaton import Layout
-from infosurf.information.exact.likelihoods import Prepared, Slab, places
+from infosurf.information.exact.layout import Layout
+from infosurf.information.exact.likelihoods import Slab, places
+from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.expansion import take_log
 from infosurf.information.kernels.sharing import logs_by_entry, sum_entries
 from infosurf.information.kernels.stream import Formula, Place, stream_for
@@ -27,7 +28,7 @@ class Scorer:
     they come first, and that term's logarithms are taken once for them all.
     """
 
-    def __init__(self, designs: Sequence[Prepared], terms: Sequence[Divergence]) -> None:
+    def __init__(self, designs: Sequence[Course], terms: Sequence[Divergence]) -> None:
         layout, self.terms = designs[0].layout, terms
         self.places = places(layout)
         self.shared_term, sharing = max(
@@ -64,7 +65,7 @@ class Scorer:
             nats[lane, t] = self.terms[t].total(np.stack(models), slab.multiplicity * nature)
         return nats
 
-    def _sharing(self, designs: Sequence[Prepared], term: Divergence) -> list[int]:
+    def _sharing(self, designs: Sequence[Course], term: Divergence) -> list[int]:
         """The most designs, in whole packs, that can share this term's logarithms and gain by it."""
         rivals = np.flatnonzero(term.against)
         spans_families = len({self.places[k][0] for k in rivals}) > 1
@@ -145,8 +146,8 @@ class _Recipe:
         return stream_for(self.formula)(tables, slab.entries, slab.multiplicity, self.shares)
 
 
-def _may_vanish(design: Prepared, term: Divergence) -> bool:
+def _may_vanish(design: Course, term: Divergence) -> bool:
     """Whether the rivals might give a dataset no probability, judged by each point's least row."""
-    choices = 2 * design.layout.partners.size
+    choices = sum(sitting.players.size for sitting in design.layout.sittings)
     floors = [own.points.weights @ own.points.rows.min(axis=0) ** choices for own in design.models[:-1]]
     return bool(np.dot(floors, term.against) < _SMALLEST)

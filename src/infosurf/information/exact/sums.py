@@ -1,13 +1,15 @@
 """What the exact method gives for a batch of designs: its criterion's sums, or the likelihoods."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from infosurf.information.exact.likelihoods import Prepared, places, slabs
+from infosurf.information.exact.likelihoods import places, slabs
+from infosurf.information.exact.prepared import Course, Prepared
 from infosurf.information.exact.scoring import Scorer
 from infosurf.information.pieces import WHOLE, Piece
 from infosurf.study.axes import Floats
@@ -31,39 +33,46 @@ class Totals(NamedTuple):
     classes: Floats
 
 
-def _by_layout(designs: Sequence[Prepared]) -> Iterator[list[int]]:
-    signatures = [design.layout.signature for design in designs]
-    for signature in dict.fromkeys(signatures):
-        yield [at for at, own in enumerate(signatures) if own == signature]
-
-
 def likelihoods(designs: Sequence[Prepared], piece: Piece = WHOLE) -> list[Likelihoods]:
-    """Each design's likelihoods on a piece of its classes."""
-    found = {}
-    for alike in _by_layout(designs):
-        layout = designs[alike[0]].layout
-        located = places(layout)
-        parts = [[np.empty((len(located) + 1, 0))] for _ in alike]
-        for slab in slabs([designs[at] for at in alike], piece, np.bincount(layout.family).tolist()):
-            for lane, own in enumerate(parts):
-                columns = np.stack([slab.multiplicity, *(slab.values(place, lane) for place in located)])
-                own.append(columns[:, : np.count_nonzero(slab.multiplicity)])
-        for at, whole in zip(alike, map(np.hstack, parts), strict=True):
-            found[at] = Likelihoods(whole[0], whole[-1], whole[1:-1])
-    return [found[at] for at in range(len(designs))]
+    """Each design's likelihoods on a piece of its classes. Nature's factor includes the course's chance."""
+    parts = [[np.empty((len(design.courses[0].models) + 1, 0))] for design in designs]
+    for owners, batch in _by_layout(designs):
+        layout = batch[0].layout
+        for slab in slabs(batch, piece, np.bincount(layout.family).tolist()):
+            for lane, (at, course) in enumerate(zip(owners, batch, strict=True)):
+                columns = np.stack(
+                    [slab.multiplicity, *(slab.values(place, lane) for place in places(layout))]
+                )
+                columns[-1] *= course.chance
+                parts[at].append(columns[:, : np.count_nonzero(slab.multiplicity)])
+    return [Likelihoods(whole[0], whole[-1], whole[1:-1]) for whole in map(np.hstack, parts)]
 
 
 def totals(designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piece = WHOLE) -> Totals:
     """The criterion's sums on a piece of the classes."""
     sums, (covered, classes) = np.zeros((len(designs), len(terms))), np.zeros((2, len(designs)))
-    for alike in _by_layout(designs):
-        batch = [designs[at] for at in alike]
+    for owners, batch in _by_layout(designs):
         scorer = Scorer(batch, terms)
+        ordered = [batch[at] for at in scorer.order]
         parts, counts = [np.zeros((len(batch), len(terms)))], []
-        for slab in slabs([batch[at] for at in scorer.order], piece, scorer.slots):
+        for slab in slabs(ordered, piece, scorer.slots):
             parts.append(scorer.score(slab))
             counts.append(slab.multiplicity.sum())
-            classes[alike] += len(slab.multiplicity)
-        sums[np.array(alike)[scorer.order]] = np.stack(parts, axis=-1).sum(axis=-1)
-        covered[alike] = math.fsum(counts)
+            classes[owners] += len(slab.multiplicity)
+        chances = np.array([[course.chance] for course in ordered])
+        sums[np.array(owners)[scorer.order]] += chances * np.stack(parts, axis=-1).sum(axis=-1)
+        covered[owners] += math.fsum(counts)
     return Totals(sums, covered, classes)
+
+
+def _by_layout(designs: Sequence[Prepared]) -> Iterator[tuple[list[int], list[Course]]]:
+    """Batches of courses with one layout, each of another design, and those designs' places.
+
+    A design's batches come in the order of its courses.
+    """
+    for number in range(max(len(design.courses) for design in designs)):
+        alike: dict[int, dict[int, Course]] = defaultdict(dict)
+        for at, design in enumerate(designs):
+            for course in design.courses[number : number + 1]:
+                alike[course.layout.signature][at] = course
+        yield from ((list(own), list(own.values())) for own in alike.values())

@@ -2,28 +2,11 @@
 
 import numpy as np
 
-from infosurf.information.kernels import kernel
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
-from infosurf.study.table import read_only
+from infosurf.information.kernels import inlined, kernel
+from infosurf.information.rows import same as same_in_numpy
+from infosurf.study.axes import Floats, Ints
 
-
-@kernel
-def same(a: float, b: float) -> bool:
-    """Equal but for rounding. The relative bound keeps 1e-20 apart from 1e-30."""
-    return abs(a - b) <= min(1e-14, 1e-12 * a)
-
-
-def same_rows(a: Floats, b: Floats) -> bool:
-    return bool(_same_rows(read_only(a), read_only(b)))
-
-
-@kernel
-def _same_rows(a: Floats, b: Floats) -> bool:
-    differences = 0
-    for point in range(len(a)):
-        differences += not same(a[point], b[point])
-    return differences == 0
+same = inlined(same_in_numpy)
 
 
 @kernel

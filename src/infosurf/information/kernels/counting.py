@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from infosurf.information.kernels import kernel
 from infosurf.information.kernels.keys import merge
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
 
 
 @kernel
@@ -15,21 +14,20 @@ def play_round(
     seating: Ints,
     seats: Ints,
     weights: Floats,
-    steps: tuple[Ints, Ints],
+    steps: Ints,
     enough: int,
     room: int,
 ) -> tuple[Ints, Ints, Floats]:
     """Play one round in every way, from each node of each path, and count the ways to each key.
 
     Path p owns the nodes starts[p]:starts[p + 1]; node i has the players' states seats[seating[i]], of
-    shape (2, pairs), and `weights[i]` ways. A key is the sum over pairs of steps[role][pair, state,
-    outcome], so a round is a product of polynomials, one a pair, and equal keys merge as it grows.
+    shape (seats, groups), and `weights[i]` ways. A key is the sum over players of steps[seat, group, state,
+    outcome], so a round is a product of polynomials, one a group, and equal keys merge as it grows.
 
     Returns where each path's keys start, the keys and their ways. It stops after the path at which
     there are `enough` keys, or before the one that needs more than `room`.
     """
-    first, second = steps
-    pairs, _, outcomes, words = first.shape
+    group_size, groups, _, outcomes, words = steps.shape
     keys, ways = np.empty((room, words), np.int64), np.empty(room)
     ends = np.zeros(len(starts), np.int64)
     end = ends[0]  # A literal 0 would give `merge` a second signature.
@@ -44,15 +42,16 @@ def play_round(
                 keys[end, word] = 0
             ways[end] = weights[node]
             end += 1
-            for pair in range(pairs):
+            for group in range(groups):
                 size = end - begin
                 if begin + size * outcomes > room:
                     return ends[: path + 1], keys[: ends[path]], ways[: ends[path]]
                 for outcome in range(outcomes - 1, -1, -1):  # Outcome 0 overwrites the terms, so it is last.
                     to = begin + outcome * size
                     for word in range(words):
-                        step = first[pair, states[0, pair], outcome, word]
-                        step += second[pair, states[1, pair], outcome, word]
+                        step = 0
+                        for seat in range(group_size):
+                            step += steps[seat, group, states[seat, group], outcome, word]
                         for term in range(size):
                             keys[to + term, word] = keys[begin + term, word] + step
                     for term in range(size):

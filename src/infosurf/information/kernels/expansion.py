@@ -6,8 +6,7 @@ import numpy as np
 
 from infosurf.information.kernels import kernel
 from infosurf.information.kernels.vectors import LANES, fma, load, log2, splat, store
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
 
 
 class Factored(NamedTuple):

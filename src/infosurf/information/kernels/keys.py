@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infosurf.information.kernels import inlined, kernel
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
 
 
 @kernel

@@ -7,8 +7,7 @@ import numpy as np
 
 from infosurf.information.kernels import kernel
 from infosurf.information.kernels.vectors import LANES, fma, load, splat, store, total
-from infosurf.study.axes import Floats
-from infosurf.study.game import Ints
+from infosurf.study.axes import Floats, Ints
 
 STRIDE = 4 * LANES
 _TILE = 8 * STRIDE
@@ -53,19 +52,4 @@ def integrate_triples(rows: Floats, weights: Floats, lists: tuple[Ints, Ints, In
                 a = fma(load(x, i + at) * load(y, j + at), load(z, k + at), a)
                 b = fma(load(x, i + at + LANES) * load(y, j + at + LANES), load(z, k + at + LANES), b)
             out[n] += total(a + b)
-    return out
-
-
-@kernel
-def log_sum_exp(logs: Floats) -> Floats:
-    """log Σ exp along the last axis, skipping the terms too small to change a double."""
-    out = np.empty(len(logs))
-    for i in range(len(logs)):
-        top, summed = -np.inf, 0.0
-        for value in logs[i]:
-            top = max(top, value)
-        for value in logs[i]:
-            if value > top - 50:
-                summed += np.exp(value - top)
-        out[i] = top + np.log(summed)
     return out

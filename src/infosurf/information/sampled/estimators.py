@@ -11,8 +11,7 @@ from infosurf.information.sampled.scoring import log_likelihoods
 from infosurf.information.sampled.simulation import numbered_sessions
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
-from infosurf.study.game import Ints
-from infosurf.study.posterior import log_of
+from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 _MISSED = 4
@@ -119,13 +118,13 @@ def _tally_batch(
     term: Divergence,
     sampling: Sampling,
     first: int,
-    datasets: Ints,
+    datasets: Sessions,
 ) -> Tally:
     """One term's tally of datasets that begin at sample `first`. Surprises are scored in the same pass."""
     truth, most = tables[term.model], max(sampling.samples, sampling.most)
     copies = surprises.altered(truth, datasets, first, sampling.samples, sampling.seed)
     light = surprises.from_light_points(truth, most, sampling.seed) if first == 0 else []
-    scored = np.concatenate([datasets, *light, copies]) if light or len(copies) else datasets
+    scored = Sessions.joined([datasets, *light, copies]) if light or len(copies) else datasets
     logs = np.zeros((len(tables), len(scored)))
     for m in (term.model, *term.rivals):
         logs[m] = log_likelihoods(tables[m], scored)
@@ -134,13 +133,12 @@ def _tally_batch(
     own, met = values[: len(datasets)], values[: len(scored) - len(copies)]
 
     originals, altered = slice(len(copies)), slice(len(met), None)
-    nature = log_of(truth.game.chances(truth.design))[truth.game.outcomes.world]
-    gained = (nature[copies] - nature[datasets[originals]]).sum(axis=(1, 2))
+    gained = copies.log_nature() - datasets.between(0, len(copies)).log_nature()
     log_odds = logs[term.model, altered] - logs[term.model, originals] + gained
     possible = log_odds > -np.inf
     if np.isinf(met).any() or np.isinf(values[altered][possible]).any():
         return Tally(*np.full((5, 1), np.inf))
-    expected = most * datasets[0].size * np.exp(log_odds[possible].clip(max=10))
+    expected = most * truth.treatment.schedule.matches * np.exp(log_odds[possible].clip(max=10))
     jumps = np.abs(values[altered] - values[originals])[possible]
     missed = (np.sqrt(expected.clip(max=_MISSED)) * jumps).max(initial=0)
     return Tally(*np.array([[own.sum()], [np.square(own).sum()], [met.min()], [met.max()], [missed]]))

@@ -7,8 +7,11 @@ import numpy as np
 
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.sampled.estimators import Estimate
-from infosurf.information.sampled.simulation import batches, random_stream, simulate
+from infosurf.information.sampled.simulation import batches, simulate
+from infosurf.information.sampled.streams import random_stream
+from infosurf.study.axes import Ints
 from infosurf.study.criteria import Divergence
+from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 _UNSEEN = math.exp(-16)
@@ -16,15 +19,25 @@ _UNSEEN = math.exp(-16)
 
 def histogram(tables: Sequence[Table], terms: Sequence[Divergence], samples: int, seed: int) -> Estimate:
     """The paper's estimator: (count + e⁻¹⁶) / samples stands for each likelihood. It has no error bar."""
-    design = tables[0].design
-    # Two 64-bit digests stand for a dataset, so that memory does not grow with the game.
-    mixers = np.random.default_rng(0).integers(2**63, size=(int(design["pairs"] * design["rounds"]), 2))
     digests = []
     for table in tables:
-        rng = random_stream(seed, design, table.model.name)
-        for size in batches(design, samples):
-            digests.append(simulate(table, table.draw(rng, size), rng).reshape(size, -1) @ mixers)
+        rng = random_stream(seed, table.treatment.design, table.model.name)
+        for size in batches(table.treatment, samples):
+            digests.append(_digests(simulate(table, table.population.draw(rng, size), rng)))
     seen, which = distinct(np.vstack(digests))
     counts = np.stack([np.bincount(own, minlength=len(seen)) for own in which.reshape(len(tables), -1)])
     likelihoods = (counts + _UNSEEN) / samples
     return Estimate(sum(term.weight * term.total(likelihoods) for term in terms), math.nan, samples)
+
+
+def _digests(sessions: Sessions) -> Ints:
+    """Shape (sessions, 2). Two words stand for a dataset, so that memory does not grow with the game."""
+    digests = np.zeros((len(sessions), 2), np.int64)
+    for t, played in enumerate(sessions.rounds):
+        firsts = np.flatnonzero(np.diff(played.session, prepend=-1))
+        place = np.arange(len(played.session)) - np.searchsorted(played.session, played.session)
+        values = np.vstack([played.rules.places(played.choices), played.players]) + 1
+        mixers = np.random.default_rng(t).integers(2**63, size=(place.max() + 1, len(values), 2))
+        mixed = sum(own[:, None] * mixers[place, at] for at, own in enumerate(values))
+        digests[played.session[firsts]] += np.add.reduceat(mixed, firsts)
+    return digests

@@ -1,125 +1,172 @@
 """Playing the game under a model."""
 
-import math
-import zlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from infosurf.study.axes import Design, Floats
-from infosurf.study.game import Ints
+from infosurf.information.sampled.streams import SomeSessions
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import combinations
 from infosurf.study.prior import Luck
-from infosurf.study.table import Table, factorize
+from infosurf.study.schedule import Schedule
+from infosurf.study.sessions import Memories, Round, Sessions
+from infosurf.study.table import Table
+from infosurf.study.treatment import Treatment
+from infosurf.study.turns import Turn
 
-_MATCHES_AT_ONCE = 2_000_000
+_MOVES_AT_ONCE = 6_000_000
 _SAMPLES_AT_ONCE = 20_000
 _ROW_BYTES = 32 << 20
 
 
-def random_stream(seed: int, design: Design, *labels: object) -> np.random.Generator:
-    """Random numbers that belong to the seed, the design and the labels, never to a worker or block."""
-    return np.random.default_rng(_seeds(seed, design, *labels))
+def batch_size(treatment: Treatment) -> int:
+    """How many sessions to simulate at once. Tuples of moves are Python objects, and take far more room."""
+    moves, turns = treatment.schedule.matches * treatment.rules.turns.moves, treatment.rules.turns
+    if treatment.rules.has_tuples:
+        moves *= 8 + turns.seats // 4
+    return max(1, min(_SAMPLES_AT_ONCE, _MOVES_AT_ONCE // moves))
 
 
-def _seeds(seed: int, design: Design, *labels: object) -> list[int]:
-    words = [*(f"{name}={value:.12g}" for name, value in sorted(design.items())), *map(str, labels)]
-    return [seed, *(zlib.crc32(word.encode()) for word in words)]
+def batches(treatment: Treatment, samples: int) -> Iterator[int]:
+    """Sizes that add up to `samples`. Sessions of one batch must not be used once the next has begun."""
+    most = batch_size(treatment)
+    for done in range(0, samples, most):
+        treatment.rules.tidy()
+        yield min(most, samples - done)
 
 
-def batches(design: Design, samples: int) -> Iterator[int]:
-    """Sizes that add up to `samples`, each small enough to simulate at once."""
-    most = max(1, min(_SAMPLES_AT_ONCE, _MATCHES_AT_ONCE // int(design["pairs"] * design["rounds"])))
-    return (min(most, samples - done) for done in range(0, samples, most))
-
-
-def numbered_sessions(table: Table, seed: int, stage: range, share: range) -> Iterator[tuple[int, Ints]]:
+def numbered_sessions(table: Table, seed: int, stage: range, share: range) -> Iterator[tuple[int, Sessions]]:
     """The sessions numbered `share`, in batches, each with the number of its first.
 
     A session is the same in any share of its `stage`: the stream skips the numbers of the others.
     """
-    start, draws = stage.start, table.draws + 3 * int(table.design["pairs"] * table.design["rounds"])
-    for size in batches(table.design, len(stage)):
+    start, draws = stage.start, table.population.draws + _most_draws(table.treatment)
+    for size in batches(table.treatment, len(stage)):
         wanted = range(max(start, share.start), min(start + size, share.stop))
         if wanted:
-            stream = np.random.PCG64(_seeds(seed, table.design, table.model.name)).advance(start * draws)
-            luck = _SomeSessions(stream, wanted.start - start, start + size - wanted.stop)
-            yield wanted.start, simulate(table, table.draw(luck, len(wanted)), luck)
+            skipped = wanted.start - start, start + size - wanted.stop
+            luck = SomeSessions(seed, table.treatment.design, table.model.name, start * draws, *skipped)
+            yield wanted.start, simulate(table, table.population.draw(luck, len(wanted)), luck)
         start += size
 
 
-class _SomeSessions:
-    """Draws arrays with a line for each session, skipping the lines of the sessions `before` and `after`."""
+def simulate(table: Table, points: Ints, rng: Luck) -> Sessions:
+    """One session at each of the table's parameter `points`.
 
-    def __init__(self, stream: np.random.PCG64, before: int, after: int) -> None:
-        self._stream, self._before, self._after = stream, before, after
-
-    def random(self, size: tuple[int, ...]) -> Floats:
-        numbers = np.random.Generator(self._stream.advance(self._before * math.prod(size[1:]))).random(size)
-        self._stream.advance(self._after * math.prod(size[1:]))
-        return numbers
-
-
-class Players:
-    """The memories of both roles in many sessions at once, round by round."""
-
-    def __init__(self, table: Table, sessions: int) -> None:
-        self.table, self.partners = table, table.game.partners(table.design)
-        self.round = 0
-        self.memories: list[list[Hashable]] = [[table.start], [table.start]]
-        self._held = [np.zeros((sessions, self.partners.shape[1]), np.int64) for _ in range(2)]
-
-    def held(self, role: int) -> Ints:
-        """Shape (sessions, matches): the place in `memories[role]` of whoever plays each match now."""
-        return self._held[role][:, self.partners[self.round]] if role else self._held[role]
-
-    def remember(self, outcomes: Ints) -> None:
-        """End the round."""
-        if self.table.model.has_memory and self.round + 1 < len(self.partners):
-            for role, memories in enumerate(self.memories):
-                self.memories[role], held = self.table.advance(role, memories, self.held(role), outcomes)
-                self._held[role] = held[:, np.argsort(self.partners[self.round])] if role else held
-        self.round += 1
-
-    def positions(self, role: int, situations: Ints) -> tuple[Sequence[tuple[Hashable, int]], Ints]:
-        """The distinct (memory, situation) among the players, and each player's. NO_CHOICE may be one."""
-        span = len(self.table.game.outcomes.situations[role]) + 1
-        codes, code_of = factorize(self.held(role) * span + (situations + 1))
-        return [(self.memories[role][code // span], code % span - 1) for code in codes.tolist()], code_of
-
-
-def simulate(table: Table, points: Ints, rng: Luck) -> Ints:
-    """One session at each of the table's parameter `points`: outcomes of shape (sessions, rounds, pairs)."""
-    outcomes, players = table.game.outcomes, Players(table, len(points))
-    rounds, pairs = players.partners.shape
-    bounds = table.game.chances(table.design).cumsum()[:-1]
-    played = np.empty((rounds, len(points), pairs), np.int64)
-    for round_ in played:
-        luck = [rng.random(round_.shape) for _ in range(3)]
-        world = sum((luck[0] >= bound for bound in bounds), np.zeros_like(round_))
-        first = _choose(players, 0, outcomes.situation[0][outcomes.number[:, 0, 0]][world], points, luck[1])
-        begun = world * outcomes.number.shape[1] + first
-        second = _choose(
-            players, 1, outcomes.situation[1][outcomes.number[..., 0].ravel()][begun], points, luck[2]
+    Supergames share only their parameters, so they are all played side by side.
+    """
+    schedule = table.treatment.schedule
+    sessions = Sessions(len(points), schedule.supergames * schedule.players, [])
+    memories, hall = Memories(table, len(points), sessions.players), _Hall(schedule, len(points), rng)
+    for round_ in range(hall.rounds):
+        session, players = hall.seat(round_)
+        pick = partial(
+            _pick, round_, memories.all, memories.of(session, players), points[session], table, hall
         )
-        round_[:] = outcomes.number.ravel()[begun * outcomes.number.shape[2] + second]
-        players.remember(round_)
-    return played.swapaxes(0, 1)
+        sessions.rounds.append(Round(table.rules, session, players, table.rules.play(len(session), pick)))
+        if round_ + 1 < hall.rounds:
+            memories.learn(sessions.rounds[-1])
+    return sessions
 
 
-def _choose(players: Players, role: int, situations: Ints, points: Ints, luck: np.ndarray) -> Ints:
-    table = players.table
-    positions, position_of = players.positions(role, situations)
-    count = len(table.game.roles[role].actions)
-    actions, most = np.zeros_like(situations), max(1, _ROW_BYTES // (8 * count * table.size))
-    for start in range(0, len(positions), most):
-        some = positions[start : start + most]
-        bounds = np.ones((count - 1, len(some), table.size))
-        for at, (memory, situation) in enumerate(some):
-            if situation >= 0:
-                bounds[:, at] = table.rows(players.round, role, memory, situation)[:-1]
-        here = ... if len(some) == len(positions) else (position_of >= start) & (position_of < start + most)
-        places, left = ((position_of - start) * table.size + points[:, None])[here], luck[here]
-        for chance in bounds:
-            left = left - chance.ravel()[places]
-            actions[here] += left >= 0
-    return actions
+def _most_draws(treatment: Treatment) -> int:
+    """The random numbers that playing one session may take."""
+    schedule = treatment.schedule
+    shuffled = sum(bool(schedule.shuffle(t, schedule.supergames == 1)) for t in range(schedule.rounds))
+    playing = schedule.rounds * schedule.groups * treatment.rules.turns.moves + shuffled * schedule.players
+    return schedule.supergames * (playing + 1 if schedule.continuation < 1 else playing)
+
+
+class _Hall:
+    """Which supergames of some sessions are still going on, and who sits where in them."""
+
+    def __init__(self, schedule: Schedule, sessions: int, rng: Luck) -> None:
+        self._schedule, self._rng, self._shape = schedule, rng, (sessions, schedule.supergames)
+        self._lengths = np.full(sessions * schedule.supergames, schedule.rounds)
+        if schedule.continuation < 1:
+            reaches = schedule.continuation ** np.arange(schedule.rounds)
+            self._lengths = np.searchsorted(-reaches, -rng.random(self._shape).ravel())
+        self.rounds = int(self._lengths.max())
+        self._going = np.arange(len(self._lengths))
+        self._shuffled: Ints | None = None
+        """Shape (all supergames, players): who stands in for each player of the schedule."""
+
+    def seat(self, round_: int) -> tuple[Ints, Ints]:
+        """Each match's session, and its players, of shape (seats, matches)."""
+        schedule, self._going = self._schedule, np.flatnonzero(self._lengths > round_)
+        session, supergame = np.divmod(self._going, schedule.supergames)
+        if how := schedule.shuffle(round_, schedule.supergames == 1):
+            self._shuffle(round_, how, stays=(supergame == 0) & (round_ == 0))
+        seating = schedule.seating(round_)
+        players = (
+            seating[:, None]
+            if self._shuffled is None
+            else self._shuffled[self._going][:, seating].swapaxes(0, 1)
+        )
+        players = players + supergame[:, None] * schedule.players
+        return session.repeat(schedule.groups), players.reshape(schedule.seats, -1)
+
+    def luck(self, each: int) -> Floats:
+        """So many uniform numbers for each supergame that is going on."""
+        numbers = self._rng.random((*self._shape, each)).reshape(-1, each)
+        return numbers if len(self._going) == len(numbers) else numbers[self._going]
+
+    def _shuffle(self, round_: int, how: str, stays: np.ndarray) -> None:
+        schedule = self._schedule
+        if self._shuffled is None:
+            self._shuffled = np.tile(np.arange(schedule.players), (len(self._lengths), 1))
+        pools = np.empty(schedule.players, np.int64)
+        pools[schedule.seating(round_)] = (
+            schedule.cohorts(round_)[:, None] if how == "groups" else np.arange(schedule.groups)
+        )
+        drawn = (self.luck(schedule.players) + pools).argsort(axis=1)[~stays]
+        moving = self._going[~stays, None]
+        self._shuffled[moving, pools.argsort(kind="stable")] = self._shuffled[moving, drawn]
+
+
+def _pick(
+    round_: int,
+    memories: list,
+    held: Ints,
+    points: Ints,
+    table: Table,
+    hall: _Hall,
+    turn: Turn,
+    questions: Ints,
+) -> Ints:
+    """The places of the actions that a turn's askers take, shape (askers, matches)."""
+    groups, known = table.treatment.schedule.groups, table.rules.questions.things
+    luck = np.stack([hall.luck(groups).ravel() for _ in turn.askers.seats])
+    held = np.zeros_like(questions) if turn.is_nature else held[turn.askers.seats]
+    cases, case_of = combinations([held, questions], [len(memories), len(known)])
+    actions, size = (
+        max(len(known[question].actions) for _, question in cases),
+        1 if turn.is_nature else table.size,
+    )
+    places = case_of if turn.is_nature else case_of * size + points
+    picked, most = np.zeros_like(questions), max(1, _ROW_BYTES // (8 * actions * size))
+    for start in range(0, len(cases) if actions > 1 else 0, most):
+        some = cases[start : start + most]
+        bounds = np.full((2 ** (actions - 1).bit_length() - 1, len(some), size), np.inf)
+        for at, (memory, number) in enumerate(some):
+            question = known[number]
+            chances = question.chances or table.rows(round_, memories[memory], question)
+            bounds[: len(chances) - 1, at] = np.reshape(
+                chances[:-1], (-1, size if question.chances is None else 1)
+            )
+        here = ... if len(some) == len(cases) else (case_of >= start) & (case_of < start + most)
+        picked[here] = _count_below(bounds.reshape(len(bounds), -1), places[here] - start * size, luck[here])
+    return picked
+
+
+def _count_below(chances: Floats, columns: Ints, luck: Floats) -> Ints:
+    """How many running sums of each column its luck reaches, by bisection. There are 2ⁿ - 1 lines."""
+    for line in range(1, len(chances)):
+        chances[line] += chances[line - 1]
+    stride = (len(chances) + 1) // 2
+    count = np.where(luck >= chances[stride - 1].take(columns), stride, 0)
+    while stride := stride // 2:
+        bounds = chances.take((count + (stride - 1)) * chances.shape[1] + columns)
+        count += np.where(luck >= bounds, stride, 0)
+    return count

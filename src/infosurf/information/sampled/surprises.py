@@ -3,37 +3,49 @@
 Their log ratios never enter the estimate. They only keep its standard error honest.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from infosurf.information.sampled.simulation import random_stream, simulate
-from infosurf.study.game import Ints
+from infosurf.information.sampled.simulation import simulate
+from infosurf.information.sampled.streams import random_stream
+from infosurf.study.outcomes import spread
+from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 _FEWEST, _A_KIND, _SAMPLES_EACH = 64, 8, 16
 _LIGHT_SESSIONS = 32
 
 
-def altered(table: Table, datasets: Ints, first: int, samples: int, seed: int) -> Ints:
+def altered(table: Table, sessions: Sessions, first: int, samples: int, seed: int) -> Sessions:
     """Copies of the earliest of all `samples`, each with another outcome in one match.
 
-    `datasets`, of shape (datasets, rounds, pairs), begin at sample number `first`. The copies take
-    every outcome in every round in turn, so they meet the choices that the model seldom makes.
+    `sessions` begin at sample number `first`. The copies take each outcome of a spread in every round in
+    turn, so they meet the choices that the model seldom makes.
     """
-    _, rounds, pairs = datasets.shape
-    kinds = rounds * len(table.game.outcomes)
+    schedule, outcomes = table.treatment.schedule, spread(table.rules).choices
+    kinds = schedule.rounds * outcomes.shape[1]
     count = max(_FEWEST, min(samples // _SAMPLES_EACH, _A_KIND * kinds))
-    copies = datasets[: max(0, count - first)].copy()
-    if len(copies):
-        rng, own = random_stream(seed, table.design, "altered"), slice(first, first + len(copies))
-        outcome, round_ = np.divmod(np.resize(rng.permutation(kinds), count)[own], rounds)
-        copies[np.arange(len(copies)), round_, rng.integers(pairs, size=count)[own]] = outcome
-    return copies
+    copies = sessions.between(0, count - first)
+    if not len(copies):
+        return copies
+    rng, own = random_stream(seed, table.treatment.design, "altered"), slice(first, first + len(copies))
+    outcome, round_ = np.divmod(np.resize(rng.permutation(kinds), count)[own], schedule.rounds)
+    group, lengths = rng.integers(schedule.groups, size=count)[own], np.zeros(len(copies), np.int64)
+    for played in copies.rounds:
+        lengths[played.session] += 1
+    rounds = [replace(played, choices=played.choices.copy()) for played in copies.rounds]
+    for t, played in enumerate(rounds):
+        now = np.flatnonzero(round_ % lengths == t)
+        played.choices[:, np.searchsorted(played.session, now) + group[now]] = outcomes[:, outcome[now]]
+    return replace(copies, rounds=rounds)
 
 
-def from_light_points(table: Table, samples: int, seed: int) -> list[Ints]:
+def from_light_points(table: Table, samples: int, seed: int) -> list[Sessions]:
     """Sessions, if any, at parameter points far lighter than the average, which `samples` might yet draw."""
-    light = np.flatnonzero((16 * table.weights < 1 / table.size) & (table.weights * samples > 0.01))
+    weights = table.population.weights
+    light = np.flatnonzero((16 * weights < 1 / table.size) & (weights * samples > 0.01))
     if not len(light):
         return []
-    rng = random_stream(seed, table.design, "light points", table.model.name)
+    rng = random_stream(seed, table.treatment.design, "light points", table.model.name)
     return [simulate(table, np.resize(rng.permutation(light), _LIGHT_SESSIONS), rng)]

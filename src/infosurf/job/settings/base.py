@@ -1,12 +1,12 @@
 """What all tables of a job file share: strict keys, any letter case, and plain messages."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from infosurf.errors import InputError, located, match_name
+from infosurf.errors import InputError, located, match_keys, match_name
 
 
 class Settings(BaseModel):
@@ -43,17 +43,3 @@ def _listed(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     return list(value) if isinstance(value, Iterable) else str(value)
-
-
-def match_keys(given: Any, known: Iterable[str], kind: str) -> dict[str, Any]:
-    """A table with each key spelt as in `known`."""
-    if not isinstance(given, Mapping):
-        raise InputError(f"expected a table of `{kind} = value` lines, not {given!r}.")
-    known = list(known)
-    matched: dict[str, Any] = {}
-    for key, value in given.items():
-        name = match_name(key, known, kind)
-        if name in matched:
-            raise InputError(f"{name!r} is given twice. Keep one.")
-        matched[name] = value
-    return matched

@@ -12,8 +12,8 @@ class DataSettings(Settings):
     """Values of design axes, and the planned `rounds`, that the files do not hold."""
     fields: dict[str, str] = Field(default_factory=dict)
     """The experimenter's own name for a column of the product's form."""
-    values: dict[str, dict[Any, str]] = Field(default_factory=dict)
-    """For the world and action columns: what each recorded code means."""
+    values: dict[str, dict[Any, str | int | float]] = Field(default_factory=dict)
+    """For the columns of moves and draws: what each recorded code means."""
     ignore: list[str] = Field(default_factory=list)
     """Columns that mean nothing to the fit, whatever their names or values suggest."""
     fitted: list[str] = Field(default_factory=list)

@@ -1,0 +1,46 @@
+"""Rows at the parameter points over which they are summed, laid out for the kernels."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from infosurf.information.kernels.keys import distinct, equal_columns
+from infosurf.information.kernels.products import STRIDE, integrate_triples
+from infosurf.study.axes import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Rows of shape (rows, points) with the points' weights, padded for the kernels with weight 0."""
+
+    rows: Floats
+    weights: Floats
+    count: int
+
+    @classmethod
+    def padded(cls, rows: Floats, weights: Floats, chosen: Ints) -> "Points":
+        """The `chosen` points of `rows`, with one weight each."""
+        padding = -len(chosen) % STRIDE
+        columns = np.concatenate([chosen, np.repeat(chosen[:1], padding)])
+        return cls(rows.take(columns, axis=1), np.concatenate([weights, np.zeros(padding)]), len(chosen))
+
+    @classmethod
+    def merged(cls, rows: Floats, weights: Floats) -> "Points":
+        """Drop points without weight, and add up the points at which all rows are equal."""
+        firsts, group = equal_columns(rows)
+        summed = np.bincount(group, weights).astype(float)
+        return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
+
+    @property
+    def digest(self) -> bytes:
+        return hashlib.sha256(self.rows.data).digest() + hashlib.sha256(self.weights.data).digest()
+
+    def integrate(self, first: Ints, second: Ints, third: Ints) -> Floats:
+        """For each line, Σ weights × the product of the rows that the three arrays list there.
+
+        Each distinct part is multiplied out once, so split the lists where their parts recur most.
+        """
+        lists, numbers = zip(*map(distinct, (first, second, third)), strict=True)
+        triples, triple_of = distinct(np.column_stack(numbers), ordered=True)
+        return integrate_triples(self.rows, self.weights, lists, triples)[triple_of]

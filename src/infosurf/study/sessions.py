@@ -1,0 +1,124 @@
+"""What players did in many sessions, round by round. The simulator and the file readers both make these."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import factorize
+from infosurf.study.posterior import log_of
+from infosurf.study.rules import NO_CHOICE, Rules
+from infosurf.study.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The matches that are the same round of their supergames, ordered by `session`.
+
+    `players` has shape (seats, matches), and numbers them within the session. A player has a new number
+    in each supergame, as it has a new memory. `choices` has shape (moves, matches), and so has `scored`,
+    which if given says whether each choice counts.
+    """
+
+    rules: Rules
+    session: Ints
+    players: Ints
+    choices: Ints
+    scored: np.ndarray | None = None
+
+    @cached_property
+    def views(self) -> Ints:
+        return self.rules.learnt(self.choices)
+
+    def counted(self, moves: slice) -> Ints:
+        """Some moves' choices, with NO_CHOICE for those that do not count."""
+        if self.scored is None:
+            return self.choices[moves]
+        return np.where(self.scored[moves], self.choices[moves], NO_CHOICE)
+
+
+@dataclass(frozen=True, eq=False)
+class Sessions:
+    """`count` sessions, whose players have numbers below `players`."""
+
+    count: int
+    players: int
+    rounds: list[Round]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def between(self, start: int, stop: int) -> "Sessions":
+        return self.take(np.arange(start, min(stop, self.count)))
+
+    def take(self, chosen: Ints) -> "Sessions":
+        """Some sessions, in rising order."""
+        if len(chosen) == self.count:
+            return self
+        rounds = []
+        for own in self.rounds:
+            first, last = np.searchsorted(own.session, [chosen, chosen + 1])
+            session = np.repeat(np.arange(len(chosen)), last - first)
+            if len(session):
+                kept = np.arange(len(session)) + (last - (last - first).cumsum())[session]
+                scored = None if own.scored is None else own.scored[:, kept]
+                rounds.append(Round(own.rules, session, own.players[:, kept], own.choices[:, kept], scored))
+        return Sessions(len(chosen), self.players, rounds)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sessions"]) -> "Sessions":
+        """Sessions in which every choice counts, one lot after another."""
+        starts, rounds = np.cumsum([0, *map(len, parts)]).tolist(), []
+        for t in range(max(len(part.rounds) for part in parts)):
+            lots = [
+                (at, part.rounds[t]) for at, part in zip(starts, parts, strict=False) if t < len(part.rounds)
+            ]
+            rounds.append(
+                replace(
+                    lots[0][1],
+                    session=np.concatenate([start + own.session for start, own in lots]),
+                    players=np.hstack([own.players for _, own in lots]),
+                    choices=np.hstack([own.choices for _, own in lots]),
+                )
+            )
+        return cls(starts[-1], parts[0].players, rounds)
+
+    def totals(self, of_matches: Sequence[Floats]) -> Floats:
+        """Each session's sum of values, which are given for each round's matches."""
+        totals = np.zeros(self.count)
+        for own, values in zip(self.rounds, of_matches, strict=True):
+            totals += np.bincount(own.session, values, self.count)
+        return totals
+
+    def log_nature(self) -> Floats:
+        """The logarithm of nature's factor in each session."""
+        return self.totals([log_of(own.rules.chances(own.choices)).sum(axis=0) for own in self.rounds])
+
+
+class Memories:
+    """What every player of some sessions remembers under one model. `all` lists the distinct memories."""
+
+    def __init__(self, table: Table, sessions: int, players: int) -> None:
+        self.table, self._players = table, players
+        self.all: list[Hashable] = [table.start]
+        self._held = np.zeros(sessions * players if table.model.has_memory else 0, np.int64)
+
+    def of(self, session: Ints, players: Ints) -> Ints:
+        """Some players' places in `all`."""
+        if len(self.all) == 1:
+            return np.zeros(players.shape, np.int64)
+        return self._held[session * self._players + players]
+
+    def learn(self, played: Round) -> None:
+        if not self.table.model.has_memory:
+            return
+        reached, held = self.table.advance(self.all, self.of(played.session, played.players), played.views)
+        present = played.session * self._players + played.players
+        if present.size != len(self._held):  # Whoever sits this round out keeps the memory that it has.
+            self._held[present] = 0
+            kept, self._held = factorize(self._held)
+            self._held += len(reached)
+            reached += [self.all[at] for at in kept.tolist()]
+        self.all, self._held[present] = reached, held
