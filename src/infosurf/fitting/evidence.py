@@ -3,7 +3,7 @@
 Whatever the gaps leave certain is scored as simulated sessions are. The rest goes into a `Network`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +36,9 @@ class Matches(NamedTuple):
     log_nature: Floats
     network: Network
 
-    def among(self, places: Sequence[int]) -> "Matches":
+    def among(self, places: Collection[int]) -> "Matches":
         """Some of them, which must hold whole histories."""
-        kept = np.isin(self.place, places)
+        kept = np.isin(self.place, list(places), kind="table")
         arrays = (array[..., kept] for array in self[:-1])
         return Matches(*arrays, self.network.among(places))  # type: ignore[call-arg, arg-type]
 

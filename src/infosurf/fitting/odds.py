@@ -42,14 +42,15 @@ class OddsCurve:
     def add(self, session: Session, evidence: Evidence, whole: Matches, log_likelihood: Floats) -> None:
         """`whole` and `log_likelihood` are those of the whole session."""
         matches, wanted = session.matches, defaultdict[frozenset[int], list[tuple[int, int]]](list)
+        times = np.array([(match.round, match.supergame) for match in matches]).T
         for resample, start in enumerate(self._starts[session.name][: len(self._whole)]):
             inside = np.searchsorted(self.counts, [start + 1, start + len(matches)])
             self._whole[resample, inside[1]] += log_likelihood
             for point in range(*inside):
                 luck = np.random.default_rng([self._seed, resample, start]).random(len(matches))
-                order = np.lexsort((luck, *np.array([(match.round, match.supergame) for match in matches]).T))
+                order = np.lexsort((luck, *times))
                 wanted[frozenset(order[: self.counts[point] - start].tolist())].append((resample, point))
-        beginnings = [whole.among(list(places)) for places in wanted]
+        beginnings = [whole.among(places) for places in wanted]
         for places, logs in zip(wanted.values(), evidence.log_likelihoods(beginnings), strict=False):
             for place in places:
                 self._partial[place] = logs

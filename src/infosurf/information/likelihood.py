@@ -11,7 +11,7 @@ import numpy as np
 from infosurf.information.rows import RowSet
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.numbering import combinations
-from infosurf.study.posterior import LOG_ZERO, log_of
+from infosurf.study.posterior import LOG_ZERO
 from infosurf.study.sessions import Memories, Sessions
 from infosurf.study.table import Table
 
@@ -76,14 +76,16 @@ class _LogSums:
             if len(cases) < len(chosen.cases):
                 here = (case_of >= start) & (case_of < start + len(cases))
                 case_of, session = case_of[here] - start, session[here]
-            self._uses.append((session.ravel(), numbers[case_of].ravel()))
+            self._uses.append((session.ravel(), numbers.take(case_of).ravel()))
             if len(self._found.rows) > self._most:
                 self.finished()
 
     def finished(self) -> Floats:
         """The sums, with all that has been added so far."""
         if self._uses:
-            logs = log_of(np.stack(self._found.rows)).clip(min=LOG_ZERO)
+            logs = np.stack(self._found.rows)
+            with np.errstate(divide="ignore"):
+                np.maximum(np.log(logs, out=logs), LOG_ZERO, out=logs)
             sessions, rows = map(np.concatenate, zip(*self._uses, strict=True))
             counts = _counts(sessions, rows, (len(self._sums), len(logs)))
             step = max(128, 2**21 // logs.shape[1])

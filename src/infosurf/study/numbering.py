@@ -29,17 +29,21 @@ class Numbering(Generic[Thing]):
         return number
 
 
-def factorize(keys: Ints) -> tuple[Ints, Ints]:
-    """The distinct non-negative keys in rising order, and each key's place among them.
+def factorize(keys: Ints, span: int | None = None) -> tuple[Ints, Ints]:
+    """The distinct keys in rising order, and each key's place among them. Keys run from 0 to below `span`.
 
     >>> [part.tolist() for part in factorize(np.array([7, 2, 7]))]
     [[2, 7], [1, 0, 1]]
     """
-    if keys.max(initial=0) > 16 * keys.size + 10_000:
+    span = int(keys.max(initial=0)) + 1 if span is None else span
+    if span > 16 * keys.size + 10_000:
         found, places = np.unique(keys, return_inverse=True)
         return found, places.reshape(keys.shape)
-    present = np.bincount(keys.ravel()) > 0
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    present, place_of = np.zeros(span, bool), np.empty(span, np.int64)
+    present[keys] = True
+    (found,) = present.nonzero()
+    place_of[found] = np.arange(len(found))
+    return found, place_of.take(keys)
 
 
 def combinations(columns: Sequence[Ints], spans: Sequence[int]) -> tuple[list[tuple[int, ...]], Ints]:
@@ -49,13 +53,18 @@ def combinations(columns: Sequence[Ints], spans: Sequence[int]) -> tuple[list[tu
     >>> found, places.tolist()
     ([(0, 2), (1, 2)], [1, 0, 1])
     """
+    count = 1  # As many columns as fit in one word are read as the digits of a number.
     keys, span = columns[0], spans[0]
-    for column, width in zip(columns[1:], spans[1:], strict=True):
-        if span * width >= 2**62:
-            found, keys = factorize(keys)
-            span = len(found)
-        keys, span = keys * width + column, span * width
-    found, places = factorize(keys)
-    examples = np.empty(len(found), np.int64)
-    examples[places.ravel()] = np.arange(places.size)
-    return list(zip(*(column.flat[examples].tolist() for column in columns), strict=True)), places
+    while count < len(columns) and span * spans[count] < 2**62:
+        keys = columns[count] if span == 1 else keys * spans[count] + columns[count]
+        span, count = span * spans[count], count + 1
+    found, places = factorize(keys, span)
+    digits = []
+    for width in spans[count - 1 : 0 : -1]:
+        found, digit = np.divmod(found, width)
+        digits.append(digit.tolist())
+    firsts = list(zip(found.tolist(), *digits[::-1], strict=True))
+    if count == len(columns):
+        return firsts, places
+    rest, places = combinations([places, *columns[count:]], [len(firsts), *spans[count:]])
+    return [firsts[own[0]] + own[1:] for own in rest], places

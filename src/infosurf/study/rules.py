@@ -8,16 +8,17 @@ each distinct combination of their arguments.
 
 from array import array
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from infosurf.errors import ModelError, located
+from infosurf.errors import InputError, ModelError, located
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.game import Game
 from infosurf.study.numbering import Numbering, combinations, factorize
 from infosurf.study.script import NO_QUESTION, Query, Question
-from infosurf.study.turns import Argument, Askers, Turn, Turns
+from infosurf.study.turns import Argument, Askers, Turn, turns_at
 
 NO_CHOICE = 0
 _VALUES_AT_ONCE = 4_000_000
@@ -33,8 +34,7 @@ class Rules:
     def __init__(self, game: Game, design: Mapping[str, float], place: str) -> None:
         self.game, self.design, self.place = game, design, place
         with located(place):
-            self.turns = Turns(game, design)
-        self._arguments: dict[Hashable, list[Argument]] = {}
+            self.turns = turns_at(game, design)
         self._begin()
 
     def tidy(self) -> None:
@@ -99,7 +99,7 @@ class Rules:
 
     def places(self, choices: Ints) -> Ints:
         """Each choice's place among its question's actions. Unlike its number, that never changes."""
-        return choices - self.first_choices[self.question_of(choices)]
+        return (np.arange(self.choice_count) - self.first_choices[self._question_of]).take(choices)
 
     def choice(self, number: int) -> tuple[Question, int]:
         """A choice's question, and the place of its action."""
@@ -115,7 +115,7 @@ class Rules:
         """Nature's factor in each move, which is 1 in a player's."""
         return np.array(self._chance_of)[choices]
 
-    @property
+    @cached_property
     def has_tuples(self) -> bool:
         """Whether any function takes several players' moves, so that its answers may seldom recur."""
         script, turns = self.game.script, self.turns
@@ -136,11 +136,10 @@ class Rules:
         return self._values.number((type(value), value))
 
     def _needs(self, query: Query, askers: Askers) -> list[Argument]:
-        key = query.answer, askers.role
-        if key not in self._arguments:
-            with located(self.place):
-                self._arguments[key] = self.turns.arguments(query.names, askers)
-        return self._arguments[key]
+        try:
+            return self.turns.arguments(query.names, askers)
+        except InputError as error:
+            raise InputError(f"{self.place}: {error}") from None
 
     def _evaluate(self, query: Query, askers: Askers, choices: Ints, keep: Callable[[Any], Any]) -> Any:
         """keep(answer) for each asker in each match: shape (askers, matches)."""
@@ -158,7 +157,7 @@ class Rules:
             for case in (case for case in cases if case not in answers):
                 self._spell_out(arguments, case, known)
                 answers[case] = keep(query.answer(known))
-        return np.array([answers[case] for case in cases])[case_of]
+        return np.array([answers[case] for case in cases]).take(case_of)
 
     def _cases(
         self, arguments: Sequence[Argument], choices: Ints, shape: tuple[int, int]
@@ -166,7 +165,7 @@ class Rules:
         """The distinct combinations of the arguments' values, and each asker's in each match."""
         action_of, columns = np.array(self._action_of), list[Ints]()
         for argument in arguments:
-            values = action_of[choices[argument.moves]]
+            values = action_of.take(choices[argument.moves])
             if argument.kind == "total":
                 columns.append(np.broadcast_to(self._totals(argument.name, values), shape))
             else:
@@ -177,7 +176,7 @@ class Rules:
 
     def _totals(self, name: str, values: Ints) -> Ints:
         """Sums along the first axis, to which no move adds 0. Rounding makes them the same in any order."""
-        found, places = factorize(values)
+        found, places = factorize(values, len(self._values.things))
         numbers = np.array([self._values.things[value][1] or 0 for value in found.tolist()])
         if numbers.dtype.kind not in "bif" or numbers.ndim != 1:
             raise ModelError(

@@ -109,16 +109,16 @@ class Memories:
         """Some players' places in `all`."""
         if len(self.all) == 1:
             return np.zeros(players.shape, np.int64)
-        return self._held[session * self._players + players]
+        return self._held.take(session * self._players + players)
 
     def learn(self, played: Round) -> None:
         if not self.table.model.has_memory:
             return
-        reached, held = self.table.advance(self.all, self.of(played.session, played.players), played.views)
         present = played.session * self._players + played.players
+        reached, held = self.table.advance(self.all, self._held.take(present), played.views)
         if present.size != len(self._held):  # Whoever sits this round out keeps the memory that it has.
             self._held[present] = 0
-            kept, self._held = factorize(self._held)
+            kept, self._held = factorize(self._held, len(self.all))
             self._held += len(reached)
             reached += [self.all[at] for at in kept.tolist()]
         self.all, self._held[present] = reached, held

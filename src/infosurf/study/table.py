@@ -55,7 +55,7 @@ class Table:
         reached = Numbering[Hashable]()
         steps, step_of = combinations([held, views], [len(memories), len(self.rules.views.things)])
         places = [reached.number(self.after(memories[memory], view)) for memory, view in steps]
-        return reached.things, np.array(places)[step_of]
+        return reached.things, np.array(places).take(step_of)
 
     def rows(self, round_: int, memory: Hashable, question: Question) -> Floats:
         """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""

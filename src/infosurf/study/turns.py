@@ -1,6 +1,7 @@
 """The moves of a match at one design, in a fixed order, and which of them each argument stands for."""
 
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ MAX_MOVES = 10_000
 NOBODY = -1
 
 
-class Askers(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Askers:
     """Those for whom a function is called: `seats` of one role, each perhaps with a target.
 
     Nature's draw for the group has no role, and the seat NOBODY.
@@ -47,9 +49,9 @@ class Argument(NamedTuple):
 class Turns:
     """Moves are numbered by step, then seat, then target. `step`, `seat` and `target` give each move's."""
 
-    def __init__(self, game: Game, design: Design) -> None:
-        self.game = game
-        self.counts = [_count(role.players, design) for role in game.cast]
+    def __init__(self, game: Game, counts: tuple[int, ...]) -> None:
+        self.game, self.counts = game, counts
+        self.arguments = cache(self._arguments)
         self.seats = sum(self.counts)
         if self.seats > MAX_SEATS:
             raise InputError(f"groups of {self.seats:,} players are past the limit of {MAX_SEATS:,}.")
@@ -88,7 +90,7 @@ class Turns:
         """The seats that never choose."""
         return np.setdiff1d(np.arange(self.seats), self.seat[self.is_choice]).tolist()
 
-    def arguments(self, names: tuple[str, ...], askers: Askers) -> list[Argument]:
+    def _arguments(self, names: tuple[str, ...], askers: Askers) -> list[Argument]:
         """Those of `names` that stand for moves."""
         steps = list(enumerate(self.game.steps))
         meanings = {prefix + step.name: (prefix, at) for prefix in PREFIXES[::-1] for at, step in steps}
@@ -132,6 +134,13 @@ class Turns:
         return [
             Askers(own.role, own.seats[at], other) for own, (at, other) in zip(acting, pairs, strict=True)
         ]
+
+
+def turns_at(game: Game, design: Design) -> Turns:
+    return _shared_turns(game, tuple(_count(role.players, design) for role in game.cast))
+
+
+_shared_turns = lru_cache(maxsize=16)(Turns)
 
 
 def _count(players: int | str, design: Design) -> int:

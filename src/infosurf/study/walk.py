@@ -83,6 +83,8 @@ def _following(
     tables: Sequence[Table], memories: list[tuple[Hashable, ...]], views: Sequence[Ints]
 ) -> tuple[list[tuple[Hashable, ...]], Ints]:
     """The next round's memories, and its step's `leads`. Each table's views have shape (seats, outcomes)."""
+    if not any(table.model.has_memory for table in tables):
+        return memories, views[0][None]
     reached, leads = [], []
     for table, own, seen in zip(tables, zip(*memories, strict=True), views, strict=True):
         held, learnt = np.broadcast_arrays(np.arange(len(own))[:, None, None], seen)

@@ -35,9 +35,15 @@ def _digests(sessions: Sessions) -> Ints:
     digests = np.zeros((len(sessions), 2), np.int64)
     for t, played in enumerate(sessions.rounds):
         firsts = np.flatnonzero(np.diff(played.session, prepend=-1))
-        place = np.arange(len(played.session)) - np.searchsorted(played.session, played.session)
-        values = np.vstack([played.rules.places(played.choices), played.players]) + 1
-        mixers = np.random.default_rng(t).integers(2**63, size=(place.max() + 1, len(values), 2))
-        mixed = sum(own[:, None] * mixers[place, at] for at, own in enumerate(values))
-        digests[played.session[firsts]] += np.add.reduceat(mixed, firsts)
+        matches = np.diff(firsts, append=len(played.session))
+        place = np.arange(len(played.session)) - firsts.repeat(matches)
+        values, rng = [*played.rules.places(played.choices), *played.players], np.random.default_rng(t)
+        by_value, by_place = (
+            rng.integers(2**63, size=(count, 2)) for count in (len(values) + 1, matches.max())
+        )
+        for word in range(2):
+            mixed = (
+                sum(map(np.multiply, values, by_value[1:, word]), by_value[0, word]) * by_place[place, word]
+            )
+            digests[played.session[firsts], word] += np.add.reduceat(mixed, firsts)
     return digests

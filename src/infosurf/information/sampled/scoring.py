@@ -43,7 +43,7 @@ def _by_products(table: Table, sessions: Sessions) -> Floats:
             numbers.append(found.add(table.row(*case)))
             if len(found.rows) * max(table.size, 256) * 8 > ROW_BYTES:
                 return np.zeros(count)
-        by_asker = np.array(numbers, np.int32)[chosen.case_of]
+        by_asker = np.array(numbers, np.int32).take(chosen.case_of)
         lists.append(np.hstack([own.reshape(count, -1) for own in by_asker]))
     lists += [np.full((count, 0), CERTAIN, np.int32)] * (3 - len(lists))
     parts = np.array_split(np.arange(len(lists)), 3)

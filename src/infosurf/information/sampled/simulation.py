@@ -156,7 +156,8 @@ def _pick(
                 chances[:-1], (-1, size if question.chances is None else 1)
             )
         here = ... if len(some) == len(cases) else (case_of >= start) & (case_of < start + most)
-        picked[here] = _count_below(bounds.reshape(len(bounds), -1), places[here] - start * size, luck[here])
+        columns = places[here] - start * size if start else places[here]
+        picked[here] = _count_below(bounds.reshape(len(bounds), -1), columns, luck[here])
     return picked
 
 
@@ -165,8 +166,8 @@ def _count_below(chances: Floats, columns: Ints, luck: Floats) -> Ints:
     for line in range(1, len(chances)):
         chances[line] += chances[line - 1]
     stride = (len(chances) + 1) // 2
-    count = np.where(luck >= chances[stride - 1].take(columns), stride, 0)
-    while stride := stride // 2:
-        bounds = chances.take((count + (stride - 1)) * chances.shape[1] + columns)
-        count += np.where(luck >= bounds, stride, 0)
+    count = (luck >= chances[stride - 1].take(columns)).astype(np.int64)
+    while stride := stride // 2:  # Each step settles the next binary digit of the count.
+        count *= 2
+        count += luck >= chances.take((count * stride + (stride - 1)) * chances.shape[1] + columns)
     return count
