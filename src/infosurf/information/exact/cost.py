@@ -21,6 +21,7 @@ _NODES, _WORDS = 1000, 5e7
 # Seconds for one of each, on one AVX2 core. A plan scales them by the time that a sample of its work takes.
 _CLASS = 0.4e-9
 _LOGARITHM = 0.75e-9
+_RICH_CLASS = 200e-9
 _TERM = 1.8e-9
 _KEY = 20e-9
 _MULTIPLY_ADD = 0.06e-9
@@ -111,7 +112,9 @@ def _probe(
             work += size * group.points.count
     points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, course.models, strict=False))
     states = sum(len(lead) for seats in course.layout.leads for lead in seats)
-    integrals = work * _MULTIPLY_ADD
+    integrals = max(
+        work * _MULTIPLY_ADD, classes * _RICH_CLASS if course.layout.sizes.max() > _RICH_ROWS else 0
+    )
     return Cost(
         classes=classes,
         paths=paths,

@@ -5,18 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
+from infosurf.information.kernels.counting import list_counts
 from infosurf.study.axes import Ints
 
 
 class Packing:
-    """Fields that hold 0 to `largest[i]`.
+    """Fields that hold 0 to `largest[i]`. A key has shape (words,).
 
     >>> packing = Packing([3, 10])
     >>> packing.unpack(2 * packing.units[:1] + 7 * packing.units[1:]).tolist()
     [[2, 7]]
     """
 
-    def __init__(self, largest: Sequence[int]) -> None:
+    def __init__(self, largest: Sequence[int] | Ints) -> None:
         bits = [int(value).bit_length() for value in largest]
         places, word, shift = [], 0, 0
         for width in bits:
@@ -25,7 +26,7 @@ class Packing:
             places.append((word, shift))
             shift += width
         self.words = word + 1 if shift else word
-        self._word, self._shift = np.array(places, np.int64).reshape(-1, 2).T
+        self._word, self._shift = np.array(places, np.int64).reshape(-1, 2).T.copy()
         self._mask = (1 << np.array(bits, np.int64)) - 1
 
     @cached_property
@@ -41,11 +42,23 @@ class Packing:
         return (keys[:, self._word] >> self._shift) & self._mask
 
 
-def as_lists(counts: Ints, length: int) -> Ints:
-    """Spell each line of counts out as a sorted list of `length` places. Place 0 takes up the slack.
+class Counts(Packing):
+    """Several bags, each of `lengths[bag]` numbers below `sizes[bag]`, as a count for each number but 0.
 
-    >>> as_lists(np.array([[0, 2, 1]]), 4).tolist()
+    >>> counts = Counts([3], [4])
+    >>> counts.lists(2 * counts.units[[1]] + counts.units[[2]]).tolist()
     [[0, 1, 1, 2]]
     """
-    counts = np.column_stack([length - counts[:, 1:].sum(axis=1), counts[:, 1:]])
-    return np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel()).reshape(-1, length)
+
+    def __init__(self, sizes: Sequence[int] | Ints, lengths: Sequence[int] | Ints) -> None:
+        self.starts, self._ends = np.cumsum(sizes) - sizes, np.cumsum(lengths)
+        """The field of each bag's number 0."""
+        self._bag = np.repeat(np.arange(len(sizes)), sizes)
+        self._number = np.arange(len(self._bag)) - self.starts[self._bag]
+        super().__init__(np.where(self._number > 0, np.array(lengths)[self._bag], 0).tolist())
+
+    def lists(self, keys: Ints) -> Ints:
+        """Shape (keys, all lengths): each bag's numbers in rising order, one bag after another."""
+        word_starts = np.searchsorted(self._word, np.arange(self.words + 1))
+        fields = self._shift, self._mask, self._bag, self._number
+        return list_counts(np.ascontiguousarray(keys), word_starts, fields, self._ends)

@@ -6,8 +6,8 @@ hold the players' next states. Each player's match adds to the key, so equal key
 
 import numpy as np
 
-from infosurf.information.exact.layout import Layout
-from infosurf.information.exact.packing import Packing, as_lists
+from infosurf.information.exact.layout import Layout, Sitting
+from infosurf.information.exact.packing import Counts, Packing
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.shuffles import shuffles
 from infosurf.information.kernels.counting import play_round
@@ -32,19 +32,18 @@ class Round:
         # Who meets whom does not matter in a separable last round, and is forgotten before a new draw.
         matters = max(map(len, layout.leads[t])) > 1 and bool(later or not layout.separable)
         self._shuffles = shuffles(now, layout.symmetric) if now.shuffle and matters else None
-        self._any_grouping = (layout.separable and len(later) == 1) or bool(
-            later and later[0].shuffle == "groups"
-        )
-        self._any_order = _stay_together(layout, t + 1)
+        any_grouping = (layout.separable and len(later) == 1) or self._next.shuffle == "groups"
+        self._any_order = not any_grouping and _stay_together(layout, t + 1)
+        self._pools = _pools(self._next, any_grouping, self._any_order and layout.symmetric)
 
-        reached = np.array([lead.max() + 1 for lead in layout.leads[t]])
-        self._cohorts = [self._next.cohorts == cohort for cohort in np.unique(now.cohorts)]
-        self._states = np.array([reached[now.cohorts == cohort].max() for cohort in np.unique(now.cohorts)])
-        self._counts = Packing(_largest(self.sizes, [now.players.size] * len(self.sizes)))
-        by_seat = Packing(np.repeat(self._states[self._next.cohorts], self.groups) - 1)
-        by_state = Packing(_largest(self._states, [own.sum() * self.groups for own in self._cohorts]))
-        self._counts_states = self._any_grouping and by_state.words <= max(2, by_seat.words)
-        self._next_states = by_state if self._counts_states else by_seat
+        of_cohort = np.zeros(self.seats, np.int64)
+        np.maximum.at(of_cohort, now.cohorts, [lead.max() + 1 for lead in layout.leads[t]])
+        states = np.repeat(of_cohort[self._next.cohorts], self.groups)
+        self._rows = Counts(self.sizes, [now.players.size] * len(self.sizes))
+        self._states = Packing(states - 1)
+        if any_grouping or max(map(len, self._pools)) > 1:
+            counted = Counts([states[pool[0]] for pool in self._pools], [*map(len, self._pools)])
+            self._states = counted if counted.words <= max(2, self._states.words) else self._states
         self.steps = self._steps(t)
 
     def play(self, nodes: Nodes, words: int) -> tuple[Ints, Ints, Floats]:
@@ -59,55 +58,43 @@ class Round:
 
     def counts(self, keys: Ints) -> tuple[Ints, Ints]:
         """The distinct classes, still packed, and each key's."""
-        return distinct(keys[:, : self._counts.words])
+        return distinct(keys[:, : self._rows.words])
 
     def classes(self, packed: Ints, class_of: Ints) -> tuple[list[Ints], Ints]:
         """`counts` as each family's lists of rows, shape (classes, players), sorted; and each key's class."""
-        lists: list[list[Ints]] = [[] for _ in self.sizes]
-        for part in np.array_split(packed, 1 + len(packed) * int(self.sizes.sum()) // 2_000_000):
-            by_family = np.hsplit(self._counts.unpack(part), self.sizes.cumsum()[:-1])
-            for own, counts in zip(lists, by_family, strict=True):
-                own.append(
-                    as_lists(counts, self.seats * self.groups).astype(np.min_scalar_type(self.sizes.max()))
-                )
-        joint, class_of = in_order(np.hstack([np.vstack(own) for own in lists]), class_of)
-        return np.hsplit(joint, len(self.sizes)), class_of
+        lists = self._rows.lists(packed).astype(np.min_scalar_type(self.sizes.max()))
+        lists, class_of = in_order(lists, class_of)
+        return np.hsplit(lists, len(self.sizes)), class_of
 
     def seatings(self, keys: Ints) -> tuple[Ints, Ints]:
         """The distinct seatings for the next round, shape (seatings, seats, groups), and each key's."""
-        packed, seating = distinct(keys[:, self._counts.words :])
-        fields = self._next_states.unpack(packed)
-        if self._counts_states:
-            seats = np.empty((len(packed), self.seats, self.groups), np.int64)
-            for own, counts in zip(self._cohorts, np.hsplit(fields, self._states.cumsum()[:-1]), strict=True):
-                seats[:, own] = as_lists(counts, own.sum() * self.groups).reshape(len(seats), -1, self.groups)
-            return seats, seating
-        seats = fields.reshape(-1, self.seats, self.groups)
-        if self._any_grouping:
-            for own in self._cohorts:
-                seats[:, own] = np.sort(seats[:, own].reshape(len(seats), -1)).reshape(
-                    len(seats), -1, self.groups
-                )
-        elif self._any_order:
-            seats = self._in_order(seats, self._next.cohorts)
-        seats, merged_into = _distinct_seatings(seats)
+        packed, seating = distinct(keys[:, self._rows.words :])
+        if isinstance(self._states, Counts):
+            seats = self._states.lists(packed)[:, np.concatenate(self._pools).argsort()].astype(np.int64)
+        else:
+            seats = _sorted_within(self._states.unpack(packed), self._pools)
+        seats = seats.reshape(-1, self.seats, self.groups)
+        seats, merged_into = _distinct_seatings(_groups_in_order(seats) if self._any_order else seats)
         return seats, merged_into[seating]
 
     def _steps(self, t: int) -> Ints:
-        layout, now, counted = self.layout, self._now, self._counts.words
-        states, words = max(map(len, layout.leads[t])), counted + self._next_states.words
+        layout, now, counted = self.layout, self._now, self._rows.words
+        states, words = max(map(len, layout.leads[t])), counted + self._states.words
         if max(now.players.size * states * layout.outcomes, self.sizes.sum()) * words > _MAX_STEP_WORDS:
             raise TooLarge.because("the models have too many distinct probabilities in one round")
         steps = np.zeros((self.seats, self.groups, states, layout.outcomes, words), np.int64)
         next_place = self._next.players.ravel().argsort()[now.players]
+        pool_of = np.repeat(np.arange(len(self._pools)), [*map(len, self._pools)])[
+            np.concatenate(self._pools).argsort()
+        ]
         for seat, (emit, lead) in enumerate(zip(layout.emits[t], layout.leads[t], strict=True)):
-            own = steps[seat, :, : len(lead)]
-            for rows, first in zip(emit, self.sizes.cumsum() - self.sizes, strict=True):
-                own[..., :counted] += self._counts.units[first + rows]
-            if self._counts_states:
-                own[..., counted:] = self._next_states.units[self._states[: now.cohorts[seat]].sum() + lead]
+            own, places = steps[seat, :, : len(lead)], next_place[seat, :, None, None]
+            for rows, first in zip(emit, self._rows.starts, strict=True):
+                own[..., :counted] += self._rows.units[first + rows]
+            if isinstance(self._states, Counts):
+                own[..., counted:] = self._states.units[self._states.starts[pool_of[places]] + lead]
             else:
-                own[..., counted:] = self._next_states.units[next_place[seat], None, None] * lead[..., None]
+                own[..., counted:] = self._states.units[places] * lead[..., None]
         return steps
 
     def _shuffled(self, starts: Ints, seating: Ints, seats: Ints, ways: Floats) -> Nodes:
@@ -120,8 +107,9 @@ class Round:
         used, own = factorize(seating[nodes])
         if max(len(used) * self._shuffles.size, len(own) * len(self._shuffles)) > ROOM_WORDS:
             raise TooLarge.because("the players can be matched in too many different ways")
-        dealt = seats[used].reshape(len(used), -1)[:, self._shuffles].reshape(-1, self.seats, self.groups)
-        seats, dealt_as = _distinct_seatings(self._in_order(dealt, self._now.cohorts))
+        dealt = seats[used].reshape(len(used), -1)[:, self._shuffles].reshape(-1, self.seats * self.groups)
+        dealt = _sorted_within(dealt, _pools(self._now, False, self.layout.symmetric))
+        seats, dealt_as = _distinct_seatings(_groups_in_order(dealt.reshape(-1, self.seats, self.groups)))
         path = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         codes, node_of = factorize(path[:, None] * len(seats) + dealt_as.reshape(len(used), -1)[own])
         shares = np.repeat(ways[nodes] / len(self._shuffles), len(self._shuffles))
@@ -133,19 +121,26 @@ class Round:
             np.bincount(node_of.ravel(), shares).astype(float),
         )
 
-    def _in_order(self, seats: Ints, cohorts: Ints) -> Ints:
-        """One form for all seatings that differ only in the order of their groups, or of like seats."""
-        for cohort in np.unique(cohorts) if self.layout.symmetric else ():
-            seats[:, cohorts == cohort] = np.sort(seats[:, cohorts == cohort], axis=1)
-        order = np.lexsort(seats.swapaxes(0, 1)[::-1])
-        return np.take_along_axis(seats, order[:, None], axis=2)
+
+def _pools(sitting: Sitting, across_groups: bool, within_groups: bool) -> list[Ints]:
+    """The sets of places, seat × groups + group, among which it is no matter who sits where."""
+    places = np.arange(sitting.players.size).reshape(sitting.players.shape)
+    cohorts = [places[sitting.cohorts == cohort] for cohort in np.unique(sitting.cohorts)]
+    if across_groups:
+        return [own.ravel() for own in cohorts]
+    return [pool for own in cohorts for pool in own.T] if within_groups else list(places.reshape(-1, 1))
 
 
-def _largest(sizes: Ints, players: list[int]) -> list[int]:
-    """How many players can have each row or state of some sets. Number 0 of a set is not counted."""
-    return [
-        most if number else 0 for size, most in zip(sizes, players, strict=True) for number in range(size)
-    ]
+def _sorted_within(states: Ints, pools: list[Ints]) -> Ints:
+    """`states` has shape (seatings, places), and is sorted in place."""
+    for pool in (pool for pool in pools if len(pool) > 1):
+        states[:, pool] = np.sort(states[:, pool])
+    return states
+
+
+def _groups_in_order(seats: Ints) -> Ints:
+    """One form for all seatings that differ only in the order of their groups."""
+    return np.take_along_axis(seats, np.lexsort(seats.swapaxes(0, 1)[::-1])[:, None], axis=2)
 
 
 def _stay_together(layout: Layout, t: int) -> bool:

@@ -116,3 +116,28 @@ def finish_paths(
                 entries[np.uint64(count) + i, family] = base + offsets[found[i], family]
         count += size
     return count
+
+
+@kernel
+def list_counts(
+    keys: Ints, word_starts: Ints, fields: tuple[Ints, Ints, Ints, Ints], ends: Ints
+) -> NDArray[np.int32]:
+    """Spell packed counts out as lists: a field's number goes in its bag as often as the field says.
+
+    Word w of a key holds the fields word_starts[w]:word_starts[w + 1]. A bag is filled backwards from its
+    end in the list, so that what is left at its start is 0.
+    """
+    shift, mask, bag, number = fields
+    lists, free = np.zeros((len(keys), ends[-1]), np.int32), ends.copy()
+    for key in range(len(keys)):
+        free[:] = ends
+        for word in range(keys.shape[1] - 1, -1, -1):
+            left, field = keys[key, word], word_starts[word + 1]
+            while left:
+                field -= 1
+                count = (left >> shift[field]) & mask[field]
+                left -= count << shift[field]
+                for _ in range(count):
+                    free[bag[field]] -= 1
+                    lists[key, free[bag[field]]] = number[field]
+    return lists
