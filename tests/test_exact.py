@@ -46,7 +46,7 @@ def test_lumping_equals_enumeration_on_random_games(job, direct_cost):
     # These limits send small games down each path of large ones: groups, direct sums, and chunks.
     with (
         mock.patch.multiple(
-            integrals, DIRECT_COST=direct_cost or 5, _WORTH_GROUPING=0 if direct_cost else 1e8
+            integrals, DIRECT_COST=direct_cost or 5, _WORTH_SPLITTING=0 if direct_cost else 1e8
         ),
         mock.patch.object(likelihoods, "SLAB_TERMS", 200),
         mock.patch.object(likelihoods, "INTEGRAL_BYTES", 20_000),
@@ -77,7 +77,7 @@ def test_three_pairs_follow_the_matching(matching):
 def test_designs_with_the_same_rivals_share_their_logarithms(criterion):
     job = small_job(design={"A": 5, "pi": np.linspace(0.22, 0.75, 19)}, information={"criterion": criterion})
     designs = prepared(job)
-    assert (Scorer([design.courses[0] for design in designs], job.divergences).shared_packs > 0) == (
+    assert (Scorer([design.courses[0] for design in designs], job.divergences).shared_vectors > 0) == (
         criterion != "mutual"
     )
     alone = [sums.totals([design], job.divergences)[0][0] for design in designs]

@@ -18,7 +18,13 @@ TABLES = ("strategies", "runs", "trials")
 
 
 def adapt(job: Where, out: Where | None = None, *, progress: bool = False) -> dict[str, pd.DataFrame]:
-    """Simulate each strategy, and return the tables by name. With `out`, also write them and a report."""
+    """Simulate each strategy on a participant whose truth is known, and return the tables by name.
+
+    Args:
+        job: The path of an adaptive job file.
+        out: A folder for the tables and a report. Without it nothing is written.
+        progress: Whether to show a progress bar.
+    """
     loaded = AdaptiveJob(job)
     if folder := out and ResultsFolder(out, "adapt"):
         folder.claim(loaded.identity, report_files(TABLES))

@@ -29,10 +29,24 @@ if TYPE_CHECKING:
 
 
 class AdaptiveExperiment:
-    """docs/adaptive.md describes every argument.
+    """Chooses each next design for the most information, or the most for its cost.
 
-    `model` is a NumPy function of named design and parameter arrays. It returns P(response = 1), or a
-    dict from each of `responses` to its probability. Several, in a list or by name, compete.
+    Args:
+        model: A NumPy function of named design and parameter arrays. It returns P(response = 1), or a
+            dict from each response to its probability. Several, in a list or by name, compete.
+        designs: The design axes by name.
+        parameters: Axes by name. Under a model's name, axes for that model alone.
+        responses: The possible responses. Two named ones need their codes, as {"yes": 1, "no": 0}.
+        prior: Joint weights over the parameters; by model, if there are several.
+        model_priors: A weight for each model.
+        learn: "parameters", or "model", which is the default with several.
+        cost: A trial's cost: a number, or a function of design axes and `response`.
+        strategy: "information_per_cost", "information", "expected_ratio" or "random".
+        allowed: A function of design axes that says which designs may be used.
+        repeats: Whether a design may be used twice.
+        stop: Any of `trials`, `budget`, `entropy` and `entropy_share`.
+        seed: For the strategy "random".
+        journal: A file that keeps the trials, and from which an experiment goes on.
 
     >>> def model(stimulus, threshold):
     ...     return 1 / (1 + np.exp(threshold - stimulus))

@@ -35,11 +35,18 @@ def compare(
     site: Where | None = None,
     progress: bool = False,
 ) -> dict[str, pd.DataFrame] | None:
-    """Write `report.html` and its tables to `out`, and return the tables by name.
+    """Measure searches against an exact surface, and return the report's tables by name.
 
-    `searches` are folders of finished searches; without any, `seeds` fresh ones stand in. The rivals
-    and variants always run at `seeds` seeds. `job` is needed only if the grid's code has moved. The
-    back ends are those of `grid`; MPI ranks other than 0 get None.
+    Args:
+        grid: The folder of a finished exact grid.
+        searches: Folders of finished searches. Without any, fresh ones stand in.
+        out: The folder for `report.html` and its tables.
+        seeds: How often to run each rival and variant.
+        job: Needed only if the grid's code has moved.
+        backend: "local", "slurm" or "mpi". Under MPI every rank calls this, and all but rank 0 get None.
+        workers: How many. By default one for each local core.
+        site: The site file of the Slurm back end.
+        progress: Whether to show a progress bar.
     """
     with open_pool(out, backend, workers, site, progress) as pool:
         if pool is None:

@@ -124,7 +124,12 @@ class Slurm(Backend):
 
 
 def worker_script(out: Where = "results", site: Where | None = None) -> str:
-    """The batch script that the Slurm backend would submit for each worker."""
+    """The batch script that the Slurm backend would submit for each worker.
+
+    Args:
+        out: The results folder, which also holds the workers' logs.
+        site: The site file.
+    """
     return Slurm(None, Site(site), out).dry_run()
 
 

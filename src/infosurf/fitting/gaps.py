@@ -4,7 +4,6 @@ A match with a gap is a variable, named by its place. So is each memory that a g
 (player, place of the match in which it is held).
 """
 
-import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -48,15 +47,15 @@ class Gaps:
             if not match.unscored[seat] and own[0] and (len(memories) > 1 or len(set(own)) > 1):
                 self.network.make_room(len(memories) * outcomes * self.table.size)
                 rows = np.stack(
-                    [self._row(match.round, memory, choices) for memory in memories for choices in own]
+                    [
+                        self.table.joint_row(match.round, memory, choices)
+                        for memory in memories
+                        for choices in own
+                    ]
                 )
                 self.network.add(place, {(player, place): len(memories), place: outcomes}, rows)
                 taken += self._moves[seat].tolist()
         return taken
-
-    def _row(self, round_: int, memory: Hashable, choices: tuple[int, ...]) -> Floats:
-        first, *others = (self.table.row(round_, memory, choice) for choice in choices)
-        return math.prod(others, start=first)
 
     def _views_of(self, possible: Ints) -> Ints:
         """Shape (seats, outcomes)."""

@@ -94,7 +94,7 @@ def power(
     job = load_job(job)
     with located("design"):
         given, count = spelt(design or {}, job.quantities), job.protocol.count
-    if (groups is not None) + (pairs is not None) + (count in given) > 1:
+    if [groups is not None, pairs is not None, count in given].count(True) > 1:
         raise InputError(f"`{count}` is given twice, as an option or within the design. Keep one.")
     groups = pairs if groups is None else groups
     if groups is None and sessions is None:

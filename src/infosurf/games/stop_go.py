@@ -93,9 +93,10 @@ def no_update(
 def count_moves(role: str, memory: Counts, match: Match) -> Counts:
     """Red counts (lefts, goes) among its goes; Blue counts (goes, matches) in world a, then in b."""
     if role == "red":
-        went = match.action == "go"
-        return memory[0] + (went and match.partner_action == "left"), memory[1] + went, 0, 0
-    went = match.partner_action == "go"
+        if match.action == "stop":
+            return memory
+        return memory[0] + (1 if match.partner_action == "left" else 0), memory[1] + 1, 0, 0
+    went = 1 if match.partner_action == "go" else 0
     if match.world == "a":
         return memory[0] + went, memory[1] + 1, memory[2], memory[3]
     return memory[0], memory[1], memory[2] + went, memory[3] + 1
@@ -131,7 +132,7 @@ def fictitious_play_bayes(
 
 def add_payoff(role: str, memory: Gains, match: Match) -> tuple[float, ...]:
     """Total payoffs by action: Blue's, or Red's in world a, then Red's in world b."""
-    earned = 2 * (match.situation == "b") + (match.action == ACTIONS[role][1])
+    earned = (2 if match.situation == "b" else 0) + (1 if match.action == ACTIONS[role][1] else 0)
     # Rounding makes sums in any order one memory.
     return tuple(round(gain + match.payoff, 13) if i == earned else gain for i, gain in enumerate(memory))
 

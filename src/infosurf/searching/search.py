@@ -79,7 +79,15 @@ def search(
 ) -> SearchResult | None:
     """Search a job's designs, or its `[search] candidates`. Run again, it resumes, also with more budget.
 
-    The back ends are those of `grid`; MPI ranks other than 0 get None.
+    Args:
+        job: A `Job`, or the path of a job file.
+        out: The folder for the results.
+        seed: By default the job's.
+        budget: The most evaluations, in place of the job's.
+        backend: "local", "slurm" or "mpi". Under MPI every rank calls this, and all but rank 0 get None.
+        workers: How many. By default one for each local core.
+        site: The site file of the Slurm back end.
+        progress: Whether to show a progress bar.
     """
     with open_pool(out, backend, workers, site, progress) as pool:
         if pool is None:

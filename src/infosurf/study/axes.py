@@ -50,8 +50,8 @@ class Quantity:
         wrong = values[~self.allows(values)]
         if wrong.size:
             above, below = ("above", "below") if self.open else ("at least", "at most")
-            limits = [f"{above} {self.low:g}"] * math.isfinite(self.low)
-            limits += [f"{below} {self.high:g}"] * math.isfinite(self.high)
+            bounds = {above: self.low, below: self.high}
+            limits = [f"{word} {bound:g}" for word, bound in bounds.items() if math.isfinite(bound)]
             kind = "whole numbers" if self.whole else "values"
             raise InputError(f"{wrong[0]:g} is not allowed. Use {kind} {' and '.join(limits)}.")
 
@@ -75,7 +75,7 @@ def parse_axis(given: Any, quantity: Quantity | None = None, *, weighted: bool =
     >>> parse_axis("5/2").values.tolist()
     [2.5]
     """
-    known = ["from", "to", "points", "scale", "values"] + ["weights"] * weighted
+    known = ["from", "to", "points", "scale", "values"] + (["weights"] if weighted else [])
     keys = given if isinstance(given, Mapping) else {"values": given}
     keys = {match_name(key, known, "key"): value for key, value in keys.items()}
     weights = keys.pop("weights", None)

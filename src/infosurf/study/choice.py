@@ -17,7 +17,7 @@ def step(x: Any, y: Any) -> Any:
     0.5
     """
     gap = x - y
-    return 0.5 * (gap > TIE) + 0.5 * (gap >= -TIE)
+    return np.where(gap > TIE, 1.0, np.where(gap >= -TIE, 0.5, 0.0))[()]
 
 
 def tremble(intended: Mapping[Hashable, Any], rate: Any) -> dict[Hashable, Any]:

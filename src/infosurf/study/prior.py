@@ -90,7 +90,7 @@ class Prior:
         places = Grid({name: np.arange(float(len(v))) for name, v in self.grid.axes.items()}).mesh()
         for name, (k, n) in cuts.items():
             place = places.get(name, np.zeros(()))
-            weights = weights * (place * n // place.size == k)
+            weights = np.where(place * n // place.size == k, weights, 0.0)
         return Prior(self.grid, np.asarray(weights))
 
 

@@ -3,6 +3,7 @@
 Exact sums, simulation, Monte Carlo and fitting all read a `Table`, and none of them calls a model.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -71,6 +72,11 @@ class Table:
             return np.ones(self.size)
         question, action = self.rules.choice(choice)
         return self.rows(round_, memory, question)[action]
+
+    def joint_row(self, round_: int, memory: Hashable, choices: Sequence[int]) -> Floats:
+        """The probability of all of one player's choices in a match."""
+        first, *others = (self.row(round_, memory, choice) for choice in choices)
+        return math.prod(others, start=first)
 
     def after(self, memory: Hashable, view: int) -> Hashable:
         """`advance` for one player of a model that has a memory."""

@@ -38,10 +38,15 @@ def grid(
     site: Where | None = None,
     progress: bool = False,
 ) -> "xr.Dataset | None":
-    """Compute the job's surface, leave it in the folder `out`, and return it. Run again, it resumes.
+    """Compute the job's surface, and return it. Run again, it resumes.
 
-    `backend` is "local", "slurm" (with a `site` file) or "mpi". Under MPI every rank calls this, and
-    all but rank 0 get None.
+    Args:
+        job: A `Job`, or the path of a job file.
+        out: The folder for the surface, its picture and its store.
+        backend: "local", "slurm" or "mpi". Under MPI every rank calls this, and all but rank 0 get None.
+        workers: How many. By default one for each local core.
+        site: The site file of the Slurm back end.
+        progress: Whether to show a progress bar.
     """
     with open_pool(out, backend, workers, site, progress) as pool:
         if pool is None:
@@ -75,7 +80,14 @@ def reduce(
 ) -> "xr.Dataset":
     """Make the surface from a finished store. Where it keeps likelihoods, they can be scored anew.
 
-    `job` is needed only if its games or models are no longer where the run found them.
+    Args:
+        folder: The `out` of a finished `grid`.
+        criterion: In place of the job's, as are the next three.
+        reference: The model that `one_sided` tests.
+        model_priors: A weight for each model.
+        unit: "nats" or "bits".
+        job: Needed only if its game or models are no longer where the run found them.
+        progress: Whether to show a progress bar.
     """
     results = ResultsFolder(folder, "grid")
     results.record()

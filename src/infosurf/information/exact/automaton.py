@@ -4,9 +4,9 @@ A player is in a state. Each outcome of its match emits a row, the probability o
 leads to its next state. Memories that can never again lead to different rows are one state.
 """
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -48,26 +48,23 @@ def model_automaton(table: Table, outcomes: Ints, rounds: int) -> Automaton:
     own_moves = [_distinct_moves(outcomes[turns.is_choice & (turns.seat == s)]) for s in range(turns.seats)]
     emits, leads = ([[np.zeros(0, np.int64)] * turns.seats for _ in range(rounds)] for _ in range(2))
     found = [RowSet(table.size) for _ in range(rounds)]
-    for step, after in zip(steps, [*steps[1:], None], strict=True):
-        numbers: dict[Hashable, int] = {}
+
+    @cache
+    def number(round_: int, memory: Hashable, choices: tuple[int, ...]) -> int:
+        """Of the row of a player's moves."""
+        if sum(len(own.rows) for own in found) * table.size * 8 > MAX_ROW_BYTES:
+            raise TooLarge.because(f"model {table.model.name} has over 1 GB of distinct probabilities")
+        return found[round_].add(table.joint_row(round_, memory, choices)) if choices else CERTAIN
+
+    for at, step in enumerate(steps):
         for place, seat in enumerate(step.seats.tolist()):
-            sequences, sequence_of = own_moves[seat]
-            for key in ((memory, own) for (memory,) in step.memories for own in sequences):
-                if key not in numbers:
-                    rows = [table.row(step.round, key[0], choice) for choice in key[1]]
-                    numbers[key] = (
-                        found[step.round].add(math.prod(rows[1:], start=rows[0])) if rows else CERTAIN
-                    )
-                    if sum(len(own.rows) for own in found) * table.size * 8 > MAX_ROW_BYTES:
-                        raise TooLarge.because(
-                            f"model {table.model.name} has over 1 GB of distinct probabilities"
-                        )
-            emitted = np.array([[numbers[memory, own] for own in sequences] for (memory,) in step.memories])
-            emits[step.round][seat] = emitted[:, sequence_of]
-            is_last = after is None or after.round == 0
-            leads[step.round][seat] = (
-                after.leads[:, place] if after and not is_last else 0 * emitted[:, sequence_of]
-            )
+            distinct_moves, moves_of = own_moves[seat]
+            numbers = [
+                [number(step.round, memory, own) for own in distinct_moves] for (memory,) in step.memories
+            ]
+            emits[step.round][seat] = emit = np.array(numbers)[:, moves_of]
+            is_last = step.round + 1 == rounds
+            leads[step.round][seat] = np.zeros_like(emit) if is_last else steps[at + 1].leads[:, place]
     if table.model.has_memory:
         _merge_equal_futures(emits, leads, steps)
     return Automaton(emits, leads, [own.rows for own in found])

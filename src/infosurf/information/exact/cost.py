@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from infosurf.information.exact.classes import Classes
 from infosurf.information.exact.counting import Counter, Frontier
-from infosurf.information.exact.integrals import DIRECT_COST, Classes
-from infosurf.information.exact.likelihoods import Finisher
+from infosurf.information.exact.integrals import DIRECT_COST
+from infosurf.information.exact.likelihoods import ClassLister
 from infosurf.information.exact.prepared import Course, Prepared
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.vectors import LANES
@@ -67,7 +68,7 @@ def estimate(tables: Sequence[Table], logarithms: int = 1, most_seconds: float =
     cost = _probe(tables, longest, counter, False, most_seconds)
     cost = replace(cost, streaming=cost.classes * (_CLASS + _LOGARITHM * logarithms))
     # Classes multiply by about the same factor in each round.
-    lengths = np.array([len(course.layout.sittings) for course in prepared.courses]) / len(layout.sittings)
+    lengths = np.array([len(course.layout.rounds) for course in prepared.courses]) / len(layout.rounds)
     all_courses = float((max(cost.classes, 1) ** (lengths - 1)).sum())
     return replace(
         cost.scaled(all_courses),
@@ -94,22 +95,22 @@ def _probe(
                 f"each design has over {paths:.0e} classes of datasets", "design_core_hours"
             )
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
-    terms, columns = chunk.terms(), np.arange(len(chunk.last[0]))
-    multiplicity, _ = Finisher(chunk, [columns]).finish(
-        0, len(terms), np.zeros((len(terms), 1), int), terms.sum()
+    sizes, columns = chunk.sizes(), np.arange(len(chunk.last[0]))
+    multiplicity, _ = ClassLister(chunk, [columns]).finish(
+        0, len(sizes), np.zeros((len(sizes), 1), int), sizes.sum()
     )
-    classes = paths * int(np.count_nonzero(multiplicity)) / len(terms)
+    classes = paths * int(np.count_nonzero(multiplicity)) / len(sizes)
 
     work = 0.0
     for model, family in zip(course.models, course.layout.family, strict=True):
         own = Classes.of(chunk, family)[0]
-        for group in model.split:
-            if max(len(set(rows)) for rows in group.form) > _RICH_ROWS:
+        for region in model.split:
+            if max(len(set(rows)) for rows in region.form) > _RICH_ROWS:
                 # Nearly every class is the model's own, and ever fewer of them fill a matrix product.
                 size = classes * (1 if classes < 1e8 else DIRECT_COST / 2)
             else:
-                size = min(math.prod(map(len, own.merged(group.form)[0].lists)), DIRECT_COST * classes)
-            work += size * group.points.count
+                size = min(math.prod(map(len, own.merged(region.form)[0].lists)), DIRECT_COST * classes)
+            work += size * region.points.count
     points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, course.models, strict=False))
     states = sum(len(lead) for seats in course.layout.leads for lead in seats)
     integrals = max(
@@ -118,7 +119,7 @@ def _probe(
     return Cost(
         classes=classes,
         paths=paths,
-        counting=keys * _KEY + paths * terms.mean() * _TERM,
+        counting=keys * _KEY + paths * sizes.mean() * _TERM,
         setup=_DESIGN + points * _ROW_POINT + states * _MEMORY + min(integrals / 8, 0.04),
         integrals=integrals,
         streaming=classes * (_CLASS + _LOGARITHM),

@@ -78,7 +78,7 @@ class Chunk:
     endings: tuple[Ints, NDArray[np.uint32], Floats]
     last: list[Ints]
 
-    def lines(self, start: int, stop: int) -> "Chunk":
+    def between(self, start: int, stop: int) -> "Chunk":
         """A range of the paths, with the same endings."""
         whole = self.frontier
         return replace(
@@ -86,7 +86,7 @@ class Chunk:
             frontier=replace(whole, paths=whole.paths[start:stop], starts=whole.starts[start : stop + 1]),
         )
 
-    def terms(self) -> Ints:
+    def sizes(self) -> Ints:
         """For each path, how many numbers are added up to finish it: a bound on its classes."""
         starts = self.frontier.starts
         sizes = np.diff(self.endings[0])[self.frontier.seating[starts[0] : starts[-1]]]
@@ -97,9 +97,9 @@ class Counter:
     """The forward pass for one layout."""
 
     def __init__(self, layout: Layout) -> None:
-        self.rounds = [Round(layout, t) for t in range(len(layout.sittings))]
+        self.rounds = [Round(layout, t) for t in range(len(layout.rounds))]
         self._ending_words = 3 * FRONTIER_WORDS
-        nobody, seats = np.zeros(1, np.int64), np.zeros((1, *layout.sittings[0].players.shape), np.int64)
+        nobody, seats = np.zeros(1, np.int64), np.zeros((1, *layout.rounds[0].players.shape), np.int64)
         self.start = Frontier([], np.zeros((1, 0), np.int64), np.arange(2), nobody, seats, np.ones(1))
 
     def chunks(self, piece: Piece = WHOLE) -> Iterator[Chunk]:
@@ -181,7 +181,7 @@ class Counter:
                 min(self._ending_words, keys.size + len(keys)) * 0.7 * LAST_CLASSES / len(packed)
             )
         last, columns = self.rounds[-1].classes(packed, class_of)
-        return Chunk(whole, (starts, columns.astype(np.uint32), ways.copy()), last).lines(0, served)
+        return Chunk(whole, (starts, columns.astype(np.uint32), ways.copy()), last).between(0, served)
 
     def _endings(self, frontier: Frontier) -> tuple[Frontier, int, tuple[Ints, Ints, Floats]]:
         """The frontier with its seatings renumbered, how many paths they serve, and each seating's keys."""

@@ -23,7 +23,7 @@ MAX_OUTCOMES = 200_000
 MAX_COURSES = 500
 
 
-class Sitting(NamedTuple):
+class RoundPlan(NamedTuple):
     """One round of a `Schedule`: its `seating`, `cohorts` and `shuffle`."""
 
     players: Ints
@@ -45,7 +45,7 @@ class Layout:
     leads: list[list[Ints]]
     sizes: Ints
     family: tuple[int, ...]
-    sittings: list[Sitting]
+    rounds: list[RoundPlan]
     separable: bool
     symmetric: bool
 
@@ -55,16 +55,16 @@ class Layout:
 
     @property
     def groups(self) -> int:
-        return self.sittings[0].players.shape[1]
+        return self.rounds[0].players.shape[1]
 
     @cached_property
     def signature(self) -> int:
         """A digest, which blocks store. So that of two fixed roles must stay as it is in format 1."""
-        partners = np.array([own.players[1:].ravel() - self.groups for own in self.sittings])
+        partners = np.array([own.players[1:].ravel() - self.groups for own in self.rounds])
         arrays = [*(a for seats in self.emits + self.leads for a in seats), partners, np.array(self.family)]
         listed = [array.tolist() for array in arrays]
-        if any(own.shuffle or own.cohorts.tolist() != [0, 1] for own in self.sittings):
-            listed += [[(own.cohorts.tolist(), own.shuffle) for own in self.sittings], self.symmetric]
+        if any(own.shuffle or own.cohorts.tolist() != [0, 1] for own in self.rounds):
+            listed += [[(own.cohorts.tolist(), own.shuffle) for own in self.rounds], self.symmetric]
         return int.from_bytes(hashlib.sha256(repr(listed).encode()).digest()[:7])
 
 
@@ -106,13 +106,15 @@ def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[
         return [*of_models, nature_automaton(treatment.rules, outcomes, rounds)]
 
     for chance, lengths in courses(treatment):
-        sittings = [
-            Sitting(schedule.seating(round_), schedule.cohorts(round_), schedule.shuffle(round_, number == 0))
+        rounds = [
+            RoundPlan(
+                schedule.seating(round_), schedule.cohorts(round_), schedule.shuffle(round_, number == 0)
+            )
             for number, length in enumerate(lengths)
             for round_ in range(length)
         ]
         automata = [Automaton.in_turn(parts) for parts in zip(*map(supergame, lengths), strict=True)]
-        emits, leads = _run_together(automata, sittings)
+        emits, leads = _run_together(automata, rounds)
         leaders, family, rows = _families(automata, emits)
         keeps_roles = treatment.protocol.swap != "random"
         layout = Layout(
@@ -120,7 +122,7 @@ def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[
             leads=leads,
             sizes=np.array([[len(own) for own in automata[leader].rows] for leader in leaders]).T,
             family=family,
-            sittings=sittings,
+            rounds=rounds,
             separable=keeps_roles and _is_separable(treatment, outcomes),
             symmetric=keeps_roles and not treatment.rules.has_tuples,
         )
@@ -128,14 +130,14 @@ def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[
 
 
 def _run_together(
-    automata: Sequence[Automaton], sittings: Sequence[Sitting]
+    automata: Sequence[Automaton], rounds: Sequence[RoundPlan]
 ) -> tuple[list[list[Ints]], list[list[Ints]]]:
     """The product automaton: emits of shape (models, joint states, outcomes), and its leads."""
     emits, leads = ([list(seats) for seats in automata[0].emits] for _ in range(2))
-    for cohort in np.unique(sittings[0].cohorts):
+    for cohort in np.unique(rounds[0].cohorts):
         states = np.zeros((1, len(automata)), np.int64)
-        for t, sitting in enumerate(sittings):
-            own, seats = list(zip(automata, states.T, strict=True)), np.flatnonzero(sitting.cohorts == cohort)
+        for t, plan in enumerate(rounds):
+            own, seats = list(zip(automata, states.T, strict=True)), np.flatnonzero(plan.cohorts == cohort)
             reached = np.stack(
                 [[model.leads[t][seat][state] for seat in seats] for model, state in own], axis=-1
             )

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from infosurf.information.exact.classes import Classes
 from infosurf.information.exact.counting import Chunk, Counter
-from infosurf.information.exact.integrals import Classes, Integrals
+from infosurf.information.exact.integrals import Integrals
 from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.counting import finish_paths
@@ -24,8 +26,9 @@ INTEGRAL_BYTES = 400 << 20
 class Slab:
     """Class j has `multiplicity[j]` datasets, and its values at tables[f][:, entries[j, f]].
 
-    Tables have shape (packs, entries, slots, LANES). The classes are padded with multiplicity 0. The
-    next slab overwrites the arrays.
+    Each family f has a table of shape (vectors, entries, slots, LANES). An entry is a class as that family
+    sees it, a slot holds one of its models or a logarithm, and design d is lane d % LANES of vector
+    d // LANES. The classes are padded with multiplicity 0. The next slab overwrites the arrays.
     """
 
     tables: tuple[Floats, ...]
@@ -49,43 +52,39 @@ def slabs(designs: Sequence[Course], piece: Piece, slots: Sequence[int]) -> Iter
 
 
 def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) -> Iterator[Slab]:
-    located, terms = places(designs[0].layout), chunk.terms()
+    model_places, sizes = places(designs[0].layout), chunk.sizes()
     classes, path_of, last_of = zip(*(Classes.of(chunk, f) for f in range(len(slots))), strict=True)
-    needed = int(np.minimum(terms, len(chunk.last[0])).sum())
+    needed = int(np.minimum(sizes, len(chunk.last[0])).sum())
     integrals = [
-        Integrals(
-            [design.models[m] for design in designs], classes[family], min(needed, classes[family].size)
-        )
-        for m, (family, _) in enumerate(located)
+        Integrals([design.models[m] for design in designs], classes[f], min(needed, classes[f].size))
+        for m, (f, _) in enumerate(model_places)
     ]
-    if (parts := min(len(terms), -(-sum(own.bytes for own in integrals) // INTEGRAL_BYTES))) > 1:
-        del integrals
-        for k in range(parts):
-            yield from _chunk_slabs(
-                designs, chunk.lines(len(terms) * k // parts, len(terms) * (k + 1) // parts), slots
-            )
+    if (parts := min(len(sizes), -(-sum(own.bytes for own in integrals) // INTEGRAL_BYTES))) > 1:
+        del integrals  # They would not fit in memory, so the chunk is taken in parts.
+        for start, stop in pairwise(len(sizes) * k // parts for k in range(parts + 1)):
+            yield from _chunk_slabs(designs, chunk.between(start, stop), slots)
         return
 
-    packs, widths = integrals[0].packs, np.array([len(own.lists[-1]) for own in classes])
-    finisher, room = Finisher(chunk, last_of), _Room()
-    for start, stop in _ranges(terms, 2**31 // widths.max()):
-        paths, bases = zip(*(np.unique(own[start:stop], return_inverse=True) for own in path_of), strict=True)
-        multiplicity, entries = finisher.finish(
-            start, stop, np.column_stack(bases) * widths, terms[start:stop].sum()
+    # In a family's table, a path's entry for a last class is its number × widths[family] + that class.
+    widths = np.array([len(own.lists[-1]) for own in classes])
+    lister, buffers = ClassLister(chunk, last_of), _Buffers()
+    for start, stop in _ranges(sizes, 2**31 // widths.max()):
+        paths, numbers = zip(
+            *(np.unique(own[start:stop], return_inverse=True) for own in path_of), strict=True
         )
-        wanted = [
-            _wanted(own, width, entries[:, f])
-            for f, (own, width) in enumerate(zip(paths, widths, strict=True))
-        ]
+        bases = np.column_stack(numbers) * widths
+        multiplicity, entries = lister.finish(start, stop, bases, sizes[start:stop].sum())
+        wanted = [_wanted(paths[f], widths[f], entries[:, f]) for f in range(len(slots))]
         tables = tuple(
-            room.take(f, (packs, len(wanted[f][2]), count, LANES)) for f, count in enumerate(slots)
+            buffers.take(f, (integrals[0].vectors, len(lasts), slots[f], LANES))
+            for f, (_, _, lasts) in enumerate(wanted)
         )
-        for own, (family, slot) in zip(integrals, located, strict=True):
-            own.fill(*wanted[family], tables[family], slot)
+        for own, (f, slot) in zip(integrals, model_places, strict=True):
+            own.fill(*wanted[f], tables[f], slot)
         yield Slab(tables, entries, multiplicity)
 
 
-class Finisher:
+class ClassLister:
     """Lists the classes of a chunk's paths, in arrays that it uses again."""
 
     def __init__(self, chunk: Chunk, last_of: Sequence[Ints]) -> None:
@@ -95,6 +94,10 @@ class Finisher:
         self.multiplicity, self.entries = np.empty(0), self.offsets[:0]
 
     def finish(self, start: int, stop: int, bases: Ints, most: int) -> tuple[Floats, NDArray[np.uint32]]:
+        """A `Slab`'s multiplicity and entries for some paths, which have at `most` so many classes.
+
+        `bases` has shape (paths, families), and holds each path's first entry.
+        """
         if most + 2 * TOGETHER > len(self.multiplicity):
             self.multiplicity = np.empty(2 * most + 2 * TOGETHER)
             self.entries = np.empty((len(self.multiplicity), self.offsets.shape[1]), np.uint32)
@@ -107,7 +110,7 @@ class Finisher:
         return self.multiplicity[:padded], self.entries[:padded]
 
 
-class _Room:
+class _Buffers:
     """Tables on cache-line boundaries, in memory that is used again: fresh pages cost more than the sums."""
 
     def __init__(self) -> None:
@@ -121,9 +124,10 @@ class _Room:
         return self._kept[key][:size].reshape(shape)
 
 
-def _ranges(terms: Ints, most_paths: int) -> Iterator[tuple[int, int]]:
-    total, start = np.append(0, terms.cumsum()), 0
-    while start < len(terms):
+def _ranges(sizes: Ints, most_paths: int) -> Iterator[tuple[int, int]]:
+    """The paths of each slab."""
+    total, start = np.append(0, sizes.cumsum()), 0
+    while start < len(sizes):
         stop = int(np.searchsorted(total, total[start] + SLAB_TERMS, side="right")) - 1
         stop = max(start + 1, min(stop, start + int(most_paths)))
         yield start, stop

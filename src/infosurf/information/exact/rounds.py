@@ -6,7 +6,7 @@ hold the players' next states. Each player's match adds to the key, so equal key
 
 import numpy as np
 
-from infosurf.information.exact.layout import Layout, Sitting
+from infosurf.information.exact.layout import Layout, RoundPlan
 from infosurf.information.exact.packing import Counts, Packing
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.shuffles import shuffles
@@ -26,7 +26,7 @@ class Round:
 
     def __init__(self, layout: Layout, t: int) -> None:
         self.layout, self.sizes = layout, layout.sizes[t]
-        now, *later = layout.sittings[t:]
+        now, *later = layout.rounds[t:]
         self.seats, self.groups = now.players.shape
         self._now, self._next = now, later[0] if later else now
         # Who meets whom does not matter in a separable last round, and is forgotten before a new draw.
@@ -122,10 +122,10 @@ class Round:
         )
 
 
-def _pools(sitting: Sitting, across_groups: bool, within_groups: bool) -> list[Ints]:
+def _pools(plan: RoundPlan, across_groups: bool, within_groups: bool) -> list[Ints]:
     """The sets of places, seat × groups + group, among which it is no matter who sits where."""
-    places = np.arange(sitting.players.size).reshape(sitting.players.shape)
-    cohorts = [places[sitting.cohorts == cohort] for cohort in np.unique(sitting.cohorts)]
+    places = np.arange(plan.players.size).reshape(plan.players.shape)
+    cohorts = [places[plan.cohorts == cohort] for cohort in np.unique(plan.cohorts)]
     if across_groups:
         return [own.ravel() for own in cohorts]
     return [pool for own in cohorts for pool in own.T] if within_groups else list(places.reshape(-1, 1))
@@ -145,7 +145,7 @@ def _groups_in_order(seats: Ints) -> Ints:
 
 def _stay_together(layout: Layout, t: int) -> bool:
     """Whether the groups of round t stay as they are for as long as it matters who meets whom."""
-    later = layout.sittings[t : len(layout.sittings) - layout.separable]
+    later = layout.rounds[t : len(layout.rounds) - layout.separable]
     redrawn = next((at for at, own in enumerate(later) if at and own.shuffle == "groups"), len(later))
     return len({frozenset(map(tuple, own.players.tolist())) for own in later[:redrawn]}) < 2
 

@@ -1,4 +1,4 @@
-"""A criterion's sums over one slab of classes."""
+"""Step 5: a criterion's sums over one slab of classes."""
 
 import math
 from collections import defaultdict
@@ -36,13 +36,13 @@ class Scorer:
             key=lambda found: len(found[1]),
         )
         self.order = [*sharing, *(at for at in range(len(designs)) if at not in sharing)]
-        self.shared_packs = len(sharing) // LANES
-        everything = _Recipe(layout, terms, range(len(terms)))
-        rest = _Recipe(
+        self.shared_vectors = len(sharing) // LANES
+        everything = _Formulas(layout, terms, range(len(terms)))
+        rest = _Formulas(
             layout, terms, [t for t in range(len(terms)) if t != self.shared_term], everything.slots
         )
         self.slots = everything.slots
-        self.recipes = {(0, self.shared_packs): rest, (self.shared_packs, None): everything}
+        self.recipes = {(0, self.shared_vectors): rest, (self.shared_vectors, None): everything}
         self.doubtful = [
             (lane, t)
             for lane, at in enumerate(self.order)
@@ -57,8 +57,8 @@ class Scorer:
             tables = tuple(table[start:stop] for table in slab.tables)
             if len(tables[0]) and recipe.chosen:
                 bits[start:stop, recipe.chosen] = recipe.run(tables, slab)
-        if self.shared_packs:
-            bits[: self.shared_packs, self.shared_term] = self._shared(slab)
+        if self.shared_vectors:
+            bits[: self.shared_vectors, self.shared_term] = self._shared(slab)
         nats = bits.transpose(0, 2, 1).reshape(-1, len(self.terms))[: len(self.order)] * math.log(2)
         for lane, t in self.doubtful:
             *models, nature = (slab.values(place, lane) for place in self.places)
@@ -66,7 +66,7 @@ class Scorer:
         return nats
 
     def _sharing(self, designs: Sequence[Course], term: Divergence) -> list[int]:
-        """The most designs, in whole packs, that can share this term's logarithms and gain by it."""
+        """The most designs, in whole vectors, that can share this term's logarithms and gain by it."""
         rivals = np.flatnonzero(term.against)
         spans_families = len({self.places[k][0] for k in rivals}) > 1
         if (
@@ -90,10 +90,10 @@ class Scorer:
                 parts[family, : slab.tables[family].shape[1]] += share * slab.tables[family][0, :, slot, 0]
         family, slot = self.places[term.model]
         sums = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
-        return sum_entries(slab.tables[family][: self.shared_packs], sums, self.places[-1][1], slot)
+        return sum_entries(slab.tables[family][: self.shared_vectors], sums, self.places[-1][1], slot)
 
 
-class _Recipe:
+class _Formulas:
     """The `chosen` terms of a criterion as a formula for the stream, on tables with `room` or more slots.
 
     A logarithm whose models all lie in one family is taken once for each entry of that family's
@@ -148,6 +148,6 @@ class _Recipe:
 
 def _may_vanish(design: Course, term: Divergence) -> bool:
     """Whether the rivals might give a dataset no probability, judged by each point's least row."""
-    choices = sum(sitting.players.size for sitting in design.layout.sittings)
+    choices = sum(plan.players.size for plan in design.layout.rounds)
     floors = [own.points.weights @ own.points.rows.min(axis=0) ** choices for own in design.models[:-1]]
     return bool(np.dot(floors, term.against) < _SMALLEST)

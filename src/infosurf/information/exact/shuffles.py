@@ -5,7 +5,7 @@ from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
-from infosurf.information.exact.layout import Sitting
+from infosurf.information.exact.layout import RoundPlan
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.study.axes import Ints
 
@@ -13,23 +13,23 @@ MAX_SHUFFLES = 20_000
 Group = tuple[int, ...]
 
 
-def shuffles(sitting: Sitting, symmetric: bool) -> Ints:
+def shuffles(plan: RoundPlan, symmetric: bool) -> Ints:
     """Shape (shuffles, seats, groups): the place, seat × groups + group, from which each player comes.
 
     The order of the groups does not matter, nor that of a cohort's seats if the game is `symmetric`. So
     two pairs of like players can meet in three ways:
 
-    >>> shuffles(Sitting(np.arange(4).reshape(2, 2), np.zeros(2, int), "groups"), True).tolist()
+    >>> shuffles(RoundPlan(np.arange(4).reshape(2, 2), np.zeros(2, int), "groups"), True).tolist()
     [[[0, 2], [1, 3]], [[0, 1], [2, 3]], [[0, 1], [3, 2]]]
     """
-    places = np.arange(sitting.players.size).reshape(sitting.players.shape)
-    if sitting.shuffle == "seats":
+    places = np.arange(plan.players.size).reshape(plan.players.shape)
+    if plan.shuffle == "seats":
         ways: Iterator[Sequence[Group]] = product(*(permutations(own) for own in places.T))
         seats = np.arange(len(places))
     else:
-        cohorts = [places[sitting.cohorts == cohort] for cohort in np.unique(sitting.cohorts)]
+        cohorts = [places[plan.cohorts == cohort] for cohort in np.unique(plan.cohorts)]
         ways = _groupings([own.ravel().tolist() for own in cohorts], [*map(len, cohorts)], symmetric)
-        seats = sitting.cohorts.argsort(kind="stable").argsort()
+        seats = plan.cohorts.argsort(kind="stable").argsort()
     listed = list(islice(ways, MAX_SHUFFLES + 1))
     if len(listed) > MAX_SHUFFLES:
         raise TooLarge.because(f"the players can be matched in over {MAX_SHUFFLES:,} ways")

@@ -1,4 +1,4 @@
-"""From the integrals of groups of parameter points to one likelihood for each class."""
+"""From the integrals of regions of parameter points to one likelihood for each class."""
 
 from typing import NamedTuple
 
@@ -9,54 +9,57 @@ from infosurf.information.kernels.vectors import LANES, fma, load, log2, splat, 
 from infosurf.study.axes import Floats, Ints
 
 
-class Factored(NamedTuple):
-    """One model's likelihoods, as a sum over groups of constant factors × a small integral.
+class ByRegion(NamedTuple):
+    """One model's likelihoods, as a sum over regions of constant factors × a small integral.
 
-    Designs lie along the first and last axes, as (packs, ..., LANES). Groups whose last round has the
-    same form share a tail, and are added up before that round is expanded.
+    Designs lie along the first and last axes, as (vectors, ..., LANES). Regions whose last round has the
+    same form share an ending, and are added up before that round is expanded.
     """
 
-    integrals: Floats  # (packs, all groups' integrals, LANES)
-    lines: Ints  # (paths, groups): where a path's integrals begin, one for each of the tail's classes
+    integrals: Floats  # (vectors, all regions' integrals, LANES)
+    path_starts: Ints  # (paths, regions): where a path's integrals begin, one for each class of the ending
     paths: Ints  # (paths, earlier rounds): places in `constants`
-    constants: Floats  # (packs, groups, earlier rounds' classes, LANES)
-    present: Ints  # (packs, groups): whether any design of the pack has the group
-    tail: Ints  # (groups,)
-    tail_starts: Ints  # (tails + 1,): each tail's range among all tails' classes
-    tail_class: Ints  # (tails, last round's classes): the place in that range
-    tail_constants: Floats  # (packs, tails, last round's classes, LANES)
+    constants: Floats  # (vectors, regions, earlier rounds' classes, LANES)
+    present: Ints  # (vectors, regions): whether any design of the vector has the region
+    ending: Ints  # (regions,)
+    ending_starts: Ints  # (endings + 1,): each ending's range among all endings' classes
+    ending_class: Ints  # (endings, last round's classes): the place in that range
+    ending_constants: Floats  # (vectors, endings, last round's classes, LANES)
 
 
 @kernel
-def expand(factored: Factored, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
-    """Fill table[pack, entry, slot]. Path i has the entries starts[i]:starts[i + 1], ending in `lasts`."""
-    integrals, lines, rounds, constants, present, tail, tail_starts, tail_class, tail_constants = factored
-    packs, entries, slots, _ = table.shape
-    groups, tails, last_classes = len(tail), len(tail_class), tail_class.shape[1]
-    sums, used = np.empty(tail_starts[-1] * LANES), np.empty(tails, np.bool_)
-    for pack in range(packs):
+def expand(by_region: ByRegion, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
+    """Fill table[vector, entry, slot]. Path i has the entries starts[i]:starts[i + 1], ending in `lasts`."""
+    integrals, path_starts, rounds, constants, present = by_region[:5]
+    ending, ending_starts, ending_class, ending_constants = by_region[5:]
+    vectors, entries, slots, _ = table.shape
+    regions, endings, last_classes = len(ending), len(ending_class), ending_class.shape[1]
+    sums, used = np.empty(ending_starts[-1] * LANES), np.empty(endings, np.bool_)
+    for vector in range(vectors):
         for i in range(len(paths)):
-            for t in range(tails):
+            for t in range(endings):
                 used[t] = False
-            for group in range(groups):
-                if not present[pack, group]:
+            for region in range(regions):
+                if not present[vector, region]:
                     continue
-                factor, base = splat(1.0), (pack * groups + group) * constants.shape[2]
+                factor, base = splat(1.0), (vector * regions + region) * constants.shape[2]
                 for r in range(rounds.shape[1]):
                     factor = factor * load(constants, (base + rounds[paths[i], r]) * LANES)
-                t = tail[group]
-                shift = (pack * integrals.shape[1] + lines[paths[i], group] - tail_starts[t]) * LANES
-                for at in range(tail_starts[t] * LANES, tail_starts[t + 1] * LANES, LANES):
+                t = ending[region]
+                shift = (
+                    vector * integrals.shape[1] + path_starts[paths[i], region] - ending_starts[t]
+                ) * LANES
+                for at in range(ending_starts[t] * LANES, ending_starts[t + 1] * LANES, LANES):
                     before = load(sums, at) if used[t] else splat(0.0)
                     store(sums, at, fma(factor, load(integrals, shift + at), before))
                 used[t] = True
             own, step, begun = lasts[starts[i] : starts[i + 1]], slots * LANES, False
-            origin = ((pack * entries + starts[i]) * slots + slot) * LANES
-            for t in range(tails):
+            origin = ((vector * entries + starts[i]) * slots + slot) * LANES
+            for t in range(endings):
                 if used[t]:
-                    base, classes = (pack * tails + t) * last_classes, tail_class[t]
+                    base, classes = (vector * endings + t) * last_classes, ending_class[t]
                     for entry in range(len(own)):
-                        factor = load(tail_constants, (base + own[entry]) * LANES)
+                        factor = load(ending_constants, (base + own[entry]) * LANES)
                         before = load(table, origin + entry * step) if begun else splat(0.0)
                         value = fma(factor, load(sums, classes[np.uint64(own[entry])] * LANES), before)
                         store(table, origin + entry * step, value)

@@ -1,4 +1,4 @@
-"""The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for packs of designs.
+"""The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for vectors of designs.
 
 It is generated for the shape of each criterion, and kept in numba's cache. Designs are the vector
 lanes, so that a class costs plain loads and no gathers. One logarithm's chain of instructions is too
@@ -28,7 +28,7 @@ Place = tuple[int, int]
 
 
 class Formula(NamedTuple):
-    """Where the loop finds things. A place is (family, slot), in tables of (packs, entries, slots, LANES).
+    """Where the loop finds things. A place is (family, slot), in tables of (vectors, entries, slots, LANES).
 
     A logarithm is ("stored", [place]); or ("mixed", places), the log of their sum, each times the next
     of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
@@ -49,13 +49,13 @@ class Formula(NamedTuple):
 
 @cache
 def stream_for(formula: Formula) -> Callable[..., Floats]:
-    """A function of (tables, entries, multiplicity, shares), giving bits of shape (packs, terms, LANES)."""
+    """A function of (tables, entries, multiplicity, shares), giving bits of shape (vectors, terms, LANES)."""
     text, terms, together = json.dumps(formula), len(formula.terms), formula.together
 
     def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
         sums = np.empty((len(tables[0]), terms, together, v.LANES))
-        for pack in range(len(sums)):
-            _sum_pack(text, tables, pack, entries, multiplicity, shares, sums)
+        for vector in range(len(sums)):
+            _sum_vector(text, tables, vector, entries, multiplicity, shares, sums)
         return sums
 
     compiled = kernel(stream, text)
@@ -63,8 +63,8 @@ def stream_for(formula: Formula) -> Callable[..., Floats]:
 
 
 @intrinsic(prefer_literal=True)
-def _sum_pack(
-    _: Any, text: Any, tables: Any, pack: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
+def _sum_vector(
+    _: Any, text: Any, tables: Any, vector: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
 ) -> Any:
     formula = Formula(*json.loads(text.literal_value))
 
@@ -80,7 +80,7 @@ def _sum_pack(
 
 
 def _emit_loop(
-    b: Any, formula: Formula, tables: list[Any], pack: Any, entries: Any, many: Any, shares: Any, out: Any
+    b: Any, formula: Formula, tables: list[Any], vector: Any, entries: Any, many: Any, shares: Any, out: Any
 ) -> None:
     together = formula.together
     width = together * v.LANES
@@ -98,7 +98,7 @@ def _emit_loop(
 
     sizes = [v.WORD(slots * v.LANES) for slots in formula.slots]
     origins = [
-        b.gep(table.data, [b.mul(b.mul(pack, b.extract_value(table.shape, 1)), size)])
+        b.gep(table.data, [b.mul(b.mul(vector, b.extract_value(table.shape, 1)), size)])
         for table, size in zip(tables, sizes, strict=True)
     ]
     count = sum(len(places) for kind, places in formula.logs if kind != "stored")
@@ -154,5 +154,5 @@ def _emit_loop(
             b.store(v.emit_fma(b, mass, ratio, b.load(sum_)), sum_)
 
     for term, sum_ in enumerate(sums):
-        offset = b.mul(b.add(b.mul(pack, v.WORD(len(sums))), v.WORD(term)), v.WORD(width))
+        offset = b.mul(b.add(b.mul(vector, v.WORD(len(sums))), v.WORD(term)), v.WORD(width))
         b.store(b.load(sum_), b.bitcast(b.gep(out.data, [offset]), wide.as_pointer()), align=8)

@@ -1,7 +1,7 @@
-"""Groups of parameter points within which a model has fewer distinct rows than it has overall.
+"""Regions of parameter points within which a model has fewer distinct rows than it has overall.
 
 A model that switches between cases has rows that coincide, or are constant, in each case. Within a
-group, classes that differ only in such rows share one integral.
+region, classes that differ only in such rows share one integral.
 """
 
 from dataclasses import dataclass
@@ -15,13 +15,14 @@ from infosurf.information.rows import CERTAIN
 from infosurf.study.axes import Floats, Ints
 
 _MAX_ROWS = 48
-_MAX_GROUPS = 64
+_MAX_REGIONS = 64
 
 Form = tuple[tuple[int, ...], ...]
+"""For each round and row, the first row that equals it; or CERTAIN, if it is constant."""
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class Region:
     """At these points, row r of round t equals constants[t][r] × row form[t][r] of that round."""
 
     form: Form
@@ -29,26 +30,26 @@ class Group:
     points: Points
 
 
-def whole(points: Points, sizes: Ints) -> list[Group]:
-    """All points as one group, if there are any. `sizes` is the number of rows in each round."""
+def whole(points: Points, sizes: Ints) -> list[Region]:
+    """All points as one region, if there are any. `sizes` is the number of rows in each round."""
     form = tuple(tuple(range(size)) for size in sizes)
-    return [Group(form, [np.ones(size) for size in sizes], points)] * bool(points.count)
+    return [Region(form, [np.ones(size) for size in sizes], points)] if points.count else []
 
 
-def split(points: Points, sizes: Ints) -> list[Group]:
-    """Groups by which rows coincide; `whole` where there would be too many to gain by it."""
+def split(points: Points, sizes: Ints) -> list[Region]:
+    """Regions by which rows coincide; `whole` where there would be too many to gain by it."""
     if not points.count or sizes.max() > _MAX_ROWS:
         return whole(points, sizes)
     cuts = sizes.cumsum()[:-1]
     rounds = np.split(points.rows[:, : points.count], cuts)
     patterns, pattern_of = distinct(np.hstack([first_equal_row(np.ascontiguousarray(r)) for r in rounds]))
-    if len(patterns) > _MAX_GROUPS:
+    if len(patterns) > _MAX_REGIONS:
         return whole(points, sizes)
-    groups = []
+    regions = []
     for number, pattern in enumerate(patterns):
         members = np.flatnonzero(pattern_of == number)
         own = Points.padded(points.rows, points.weights[members], members)
         constant = constant_rows(own.rows).astype(bool)
         form = tuple(tuple(part.tolist()) for part in np.split(np.where(constant, CERTAIN, pattern), cuts))
-        groups.append(Group(form, np.split(np.where(constant, own.rows[:, 0], 1.0), cuts), own))
-    return groups
+        regions.append(Region(form, np.split(np.where(constant, own.rows[:, 0], 1.0), cuts), own))
+    return regions

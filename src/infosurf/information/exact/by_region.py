@@ -1,0 +1,107 @@
+"""Step 4 by matrix products: each region's few integrals, laid out for `kernels.expansion`."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from infosurf.information.exact.classes import Classes
+from infosurf.information.exact.regions import Form, Region
+from infosurf.information.kernels.expansion import ByRegion
+from infosurf.information.kernels.products import multiply
+from infosurf.information.kernels.vectors import LANES
+from infosurf.information.points import Points
+from infosurf.information.rows import same_rows
+from infosurf.study.axes import Floats, Ints
+
+_TILE = 256
+_ROWS_AT_ONCE = 512
+Merged = tuple[Classes, Ints, Ints]
+"""What `Classes.merged` gives."""
+
+
+class _Name(NamedTuple):
+    """Like regions of different designs have the same name, and so share a vector.
+
+    `variant` tells apart those whose last rounds have one form, but other constants. `copy` counts the rest.
+    """
+
+    form: Form
+    variant: int
+    copy: int
+
+    @property
+    def ending(self) -> tuple[tuple[int, ...], int]:
+        return self.form[-1], self.variant
+
+
+def by_region(
+    regions: Sequence[Sequence[Region]], classes: Classes, merged: Mapping[Form, Merged], sizes: Ints
+) -> ByRegion:
+    """`regions` has a list for each design, and `merged` the `classes` as each form sees them."""
+    named = [_named(own) for own in regions]
+    names = list(dict.fromkeys(name for own in named for name in own))
+    endings = {name.ending: merged[name.form] for name in names}  # Any region of an ending can stand for it.
+    ending_of = np.array([list(endings).index(name.ending) for name in names])
+    ending_starts = np.cumsum([0, *(len(own.lists[-1]) for own, _, _ in endings.values())])
+    starts = np.cumsum([0, *(merged[name.form][0].size for name in names)])
+    first_of_path = [path_of * len(own.lists[-1]) for own, path_of, _ in (merged[n.form] for n in names)]
+
+    vectors, (earlier, paths, last) = -(-len(regions) // LANES), classes.stacked(sizes)
+    found = ByRegion(
+        integrals=np.zeros((vectors, starts[-1], LANES)),
+        path_starts=np.column_stack(first_of_path) + starts[:-1],
+        paths=paths,
+        constants=np.zeros((vectors, len(names), len(earlier), LANES)),
+        present=np.zeros((vectors, len(names)), np.int64),
+        ending=ending_of,
+        ending_starts=ending_starts,
+        ending_class=np.stack([last_of for _, _, last_of in endings.values()]) + ending_starts[:-1, None],
+        ending_constants=np.zeros((vectors, len(endings), len(last), LANES)),
+    )
+    stacked = {form: own.stacked(sizes) for form, (own, _, _) in merged.items()}
+    for design, own in enumerate(named):
+        vector, lane = divmod(design, LANES)
+        for name, region in own.items():
+            at, constants = names.index(name), np.concatenate(region.constants)
+            values = _integrate_all(region.points, *stacked[region.form])
+            found.integrals[vector, starts[at] : starts[at + 1], lane] = values.ravel()
+            found.constants[vector, at, :, lane] = constants[earlier].prod(axis=1)
+            found.ending_constants[vector, ending_of[at], :, lane] = constants[last].prod(axis=1)
+            found.present[vector, at] = 1
+    return found
+
+
+def _named(regions: Sequence[Region]) -> dict[_Name, Region]:
+    variants: dict[tuple[int, ...], list[Floats]] = {}
+    copies, named = Counter[tuple[Form, int]](), {}
+    for region in regions:
+        known, constants = variants.setdefault(region.form[-1], []), region.constants[-1]
+        variant = next((at for at, seen in enumerate(known) if same_rows(seen, constants)), len(known))
+        if variant == len(known):
+            known.append(constants)
+        named[_Name(region.form, variant, copies[region.form, variant])] = region
+        copies[region.form, variant] += 1
+    return named
+
+
+def _integrate_all(points: Points, earlier: Ints, paths: Ints, last: Ints) -> Floats:
+    """L[path, last class] = Σ_θ w · Π F[the path's classes] · F[last class], by matrix products.
+
+    The arguments are those of `Classes.stacked`, and F is the product of a class's rows.
+    """
+    count = len(points.weights)
+    tile = min(count, max(_TILE, (1 << 16) // (len(earlier) + len(paths) + len(last)) // _TILE * _TILE))
+    out, ones = np.zeros((len(paths), len(last))), np.ones(count)
+    for start in range(0, count, tile):
+        width = min(tile, count - start)
+        classes, endings = np.empty((len(earlier), width)), np.empty((len(last), width))
+        multiply(points.rows, earlier, ones, start, classes)
+        multiply(points.rows, last, points.weights, start, endings)
+        for line in range(0, len(paths), _ROWS_AT_ONCE):
+            some = paths[line : line + _ROWS_AT_ONCE]
+            products = np.empty((len(some), width))
+            multiply(classes, some, ones, 0, products)
+            out[line : line + len(some)] += products @ endings.T
+    return out
