@@ -64,7 +64,8 @@ class PlainMatch:
     def outcomes(self, at=0, moves=(), chance=1.0, asked=()):
         """Each (chance, [(seat, stage, situation, actions, action)], what each seat learns, moves)."""
         if at == len(self.game.stages):
-            learnt = [call(self.game.learns, self.known(moves, seat)) for seat in range(len(self.roles))]
+            views = [self.known(moves, seat) for seat in range(len(self.roles))]
+            learnt = [call(self.game.learns, own | {"payoff": call(self.game.payoffs, own)}) for own in views]
             yield chance, asked, learnt, moves
             return
         step, options = self.game.stages[at], []

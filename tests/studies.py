@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import punishing
 import tomli_w
 from hypothesis import strategies as st
 
@@ -38,6 +39,14 @@ def small_job(**keys):
 def job_file(folder, name="job.toml", **keys):
     path = Path(folder) / name
     path.write_text(tomli_w.dumps({k: v for k, v in (SMALL | keys).items() if v is not None}))
+    return path
+
+
+def staged_job_file(folder, method):
+    path = Path(folder) / "staged.toml"
+    path.write_text(
+        tomli_w.dumps(punishing.KEYS | {"information": {"method": method}, "blocks": {"datasets": 3}})
+    )
     return path
 
 

@@ -16,7 +16,7 @@ PAGES = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("jobs", "search", "clusters", "own_study", "data", "adaptive", "formats")
+        for name in ("jobs", "search", "clusters", "own_study", "games", "data", "adaptive", "formats")
     ),
 ]
 SOURCE = ROOT / "src" / "infosurf"

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from studies import job_file, run, small_job, streamed
+from studies import job_file, run, small_job, staged_job_file, streamed
 from watching import Watched
 
 import infosurf
@@ -26,6 +26,15 @@ def test_cuts_along_parameters_and_sampling(tmp_path):
     assert infosurf.load_surface(tmp_path / "mc").equals(
         infosurf.grid(tmp_path / "job.toml", tmp_path / "local")
     )
+
+
+@pytest.mark.parametrize("method", ["exact", "monte_carlo"])
+def test_a_staged_game_from_a_users_file(tmp_path, method):
+    watched, path = Watched(tmp_path), staged_job_file(tmp_path, method)
+    watched.arguments = ["grid", str(path), "--out", str(tmp_path / "mpi")]
+    assert watched.finish("--backend", "mpi", launcher=MPIEXEC)[0] == 0
+    expected = infosurf.grid(path, tmp_path / "local", workers=2)["information"].values
+    assert infosurf.load_surface(tmp_path / "mpi")["information"].values == pytest.approx(expected, abs=1e-12)
 
 
 def test_a_search_gives_the_same_numbers(tmp_path):

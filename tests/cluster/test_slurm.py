@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from studies import job_file, run, small_job, streamed
+from studies import job_file, run, small_job, staged_job_file, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
@@ -68,6 +68,14 @@ def test_cuts_along_parameters_from_a_login_node_with_two_workers_a_job(slurm):
         streamed(small_job()), abs=1e-12
     )
     wait_until(lambda: not workers(), 20)
+
+
+def test_a_staged_game_from_a_users_file(slurm):
+    path = staged_job_file(slurm, "exact")
+    found = infosurf.grid(path, "slurm_results", backend="slurm", site="slurm/site.yaml")[
+        "information"
+    ].values
+    assert found == pytest.approx(infosurf.grid(path, "local")["information"].values, abs=1e-12)
 
 
 def test_a_search_gives_the_same_numbers(slurm):
