@@ -22,6 +22,7 @@ SECTIONS = (
     "efficiency",
     "kills",
     "sampling",
+    "studies",
     "searching",
     "fitting",
     "adaptive",
@@ -32,7 +33,9 @@ REPORT = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
-    parser.add_argument("--baseline", type=Path, help="a folder with the plain lumped.py and monte_carlo.py")
+    parser.add_argument(
+        "--baseline", type=Path, help="a folder with the plain lumped.py, monte_carlo.py and studies.py"
+    )
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs' results")
     options = parser.parse_args()
     for name in options.sections or SECTIONS:

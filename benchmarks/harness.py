@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import cloudpickle
 import tomli_w
 
 ROOT = Path(__file__).parents[1]
@@ -56,10 +57,11 @@ def command(*arguments):
 def call(function, *arguments, warm_up=None):
     """A library call in a fresh process, after `warm_up` (its own arguments) has loaded the kernels."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_timed, function, arguments, warm_up).result()
+        return pool.submit(_timed, cloudpickle.dumps((function, arguments, warm_up))).result()
 
 
-def _timed(function, arguments, warm_up):
+def _timed(task):
+    function, arguments, warm_up = cloudpickle.loads(task)
     if warm_up is not None:
         function(*warm_up)
     wall, cpu = time.perf_counter(), time.process_time()

@@ -12,6 +12,7 @@ import numpy as np
 from infosurf.data.sessions import Played
 from infosurf.fitting.network import Network
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.memories import advance
 from infosurf.study.table import Table
 
 
@@ -72,8 +73,7 @@ class Gaps:
             return [self.table.start]
         if len(last.memories) == len(last.views) == 1:
             return [self.table.after(last.memories[0], last.views[0])]
-        held, views = np.meshgrid(range(len(last.memories)), last.views, indexing="ij")
-        memories, reached = self.table.advance(last.memories, held, views)
+        memories, reached = advance(self.table, last.memories, last.views)
         if len(memories) > 1:
             self.network.make_room(reached.size * len(memories), len(memories))
             sizes = {

@@ -10,9 +10,10 @@ import numpy as np
 
 from infosurf.information.rows import RowSet
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.memories import Memories
 from infosurf.study.numbering import combinations
 from infosurf.study.posterior import LOG_ZERO
-from infosurf.study.sessions import Memories, Sessions
+from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 ROW_BYTES = 128 << 20
@@ -34,11 +35,12 @@ def choices_made(table: Table, sessions: Sessions) -> Iterator[Chosen]:
     """Every player's choices, with what it remembered as it made them."""
     memories = Memories(table, len(sessions), sessions.players)
     for round_, played in enumerate(sessions.rounds):
-        held, seen = memories.of(played.session, played.players), round_ if table.sees_round else 0
+        known, held = memories.all, memories.of(played.session, played.players)
+        seen = round_ if table.sees_round else 0
         for turn in (turn for turn in table.rules.turns.all if not turn.is_nature and len(played.session)):
             columns = [held[turn.askers.seats], played.counted(turn.moves)]
-            found, case_of = combinations(columns, [len(memories.all), table.rules.choice_count])
-            cases = [(seen, memories.all[memory], choice) for memory, choice in found]
+            found, case_of = combinations(columns, [len(known), table.rules.choice_count])
+            cases = [(seen, known[memory], choice) for memory, choice in found]
             yield Chosen(cases, case_of, played.session)
         if round_ + 1 < len(sessions.rounds) and len(played.session):
             memories.learn(played)
@@ -71,12 +73,12 @@ class _LogSums:
             cases = chosen.cases[start : start + self._most]
             for case in (case for case in cases if case not in self._numbers):
                 self._numbers[case] = self._found.add(self._table.row(*case))
-            numbers = np.array([self._numbers[case] for case in cases])
+            numbers = np.array([self._numbers[case] for case in cases], np.int32)
             case_of, session = chosen.case_of, np.broadcast_to(chosen.session, chosen.case_of.shape)
             if len(cases) < len(chosen.cases):
                 here = (case_of >= start) & (case_of < start + len(cases))
                 case_of, session = case_of[here] - start, session[here]
-            self._uses.append((session.ravel(), numbers.take(case_of).ravel()))
+            self._uses.append((session.astype(np.int32).ravel(), numbers.take(case_of).ravel()))
             if len(self._found.rows) > self._most:
                 self.finished()
 
@@ -97,14 +99,14 @@ class _LogSums:
     def _begin(self) -> None:
         self._found = RowSet(self._table.size)
         self._numbers: dict[Hashable, int] = {}
-        self._uses: list[tuple[Ints, Ints]] = []
+        self._uses: list[tuple[np.ndarray, np.ndarray]] = []
 
 
 def _counts(sessions: Ints, rows: Ints, shape: tuple[int, int]) -> Floats:
     """How often each session has each row; as a sparse matrix, if that is large and mostly empty."""
     size = shape[0] * shape[1]
     if size <= 4 * len(rows) + 10_000:
-        counts = np.bincount(sessions * shape[1] + rows, minlength=size).reshape(shape)
+        counts = np.bincount(sessions * np.int64(shape[1]) + rows, minlength=size).reshape(shape)
         if size <= 12 * np.count_nonzero(counts) + 10_000:
             return counts.astype(float)
     from scipy import sparse

@@ -1,6 +1,6 @@
 """Numbers for things that recur, so that users' functions are called once for each distinct case."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ class Numbering(Generic[Thing]):
 
     def __init__(self, first: Sequence[Thing] = ()) -> None:
         self.things = list(first)
-        self._numbers = {thing: number for number, thing in enumerate(first)}
+        self._numbers = dict(zip(first, range(len(first)), strict=True))
 
     def number(self, thing: Thing) -> int:
         number = self._numbers.setdefault(thing, len(self.things))
@@ -68,3 +68,31 @@ def combinations(columns: Sequence[Ints], spans: Sequence[int]) -> tuple[list[tu
         return firsts, places
     rest, places = combinations([places, *columns[count:]], [len(firsts), *spans[count:]])
     return [firsts[own[0]] + own[1:] for own in rest], places
+
+
+class PairTable:
+    """A function from two numbers to a number, for arrays. While pairs are few, it is called once for each.
+
+    >>> PairTable(lambda a, b: 10 * a + b)(np.array([1, 0, 1]), np.array([2, 2, 2]), (2, 3)).tolist()
+    [12, 2, 12]
+    """
+
+    def __init__(self, function: Callable[[int, int], int]) -> None:
+        self._function = function
+        self._known: Ints = np.full((0, 0), -1)
+
+    def __call__(self, first: Ints, second: Ints, spans: tuple[int, int]) -> Ints:
+        if spans[0] * spans[1] > 16 * first.size + 10_000:
+            pairs, pair_of = combinations([first, second], spans)
+            return np.array([self._function(*pair) for pair in pairs]).take(pair_of)
+        if spans[0] > len(self._known) or spans[1] > self._known.shape[1]:
+            known, self._known = self._known, np.full(np.maximum(spans, self._known.shape), -1)
+            self._known[: len(known), : known.shape[1]] = known
+        width = self._known.shape[1]
+        keys = second if spans[0] == 1 else first * width + second
+        values = self._known.take(keys)
+        if values.min(initial=0) < 0:
+            new = factorize(keys[values < 0], self._known.size)[0]
+            self._known.flat[new] = [self._function(*divmod(key, width)) for key in new.tolist()]
+            values = self._known.take(keys)
+        return values

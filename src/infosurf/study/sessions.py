@@ -1,16 +1,14 @@
 """What players did in many sessions, round by round. The simulator and the file readers both make these."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from infosurf.study.axes import Floats, Ints
-from infosurf.study.numbering import factorize
 from infosurf.study.posterior import log_of
 from infosurf.study.rules import NO_CHOICE, Rules
-from infosurf.study.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +28,7 @@ class Round:
 
     @cached_property
     def views(self) -> Ints:
+        """Shape (seats, matches): what each player learns, as `Rules.learnt` numbers it."""
         return self.rules.learnt(self.choices)
 
     def counted(self, moves: slice) -> Ints:
@@ -95,30 +94,3 @@ class Sessions:
     def log_nature(self) -> Floats:
         """The logarithm of nature's factor in each session."""
         return self.totals([log_of(own.rules.chances(own.choices)).sum(axis=0) for own in self.rounds])
-
-
-class Memories:
-    """What every player of some sessions remembers under one model. `all` lists the distinct memories."""
-
-    def __init__(self, table: Table, sessions: int, players: int) -> None:
-        self.table, self._players = table, players
-        self.all: list[Hashable] = [table.start]
-        self._held = np.zeros(sessions * players if table.model.has_memory else 0, np.int64)
-
-    def of(self, session: Ints, players: Ints) -> Ints:
-        """Some players' places in `all`."""
-        if len(self.all) == 1:
-            return np.zeros(players.shape, np.int64)
-        return self._held.take(session * self._players + players)
-
-    def learn(self, played: Round) -> None:
-        if not self.table.model.has_memory:
-            return
-        present = played.session * self._players + played.players
-        reached, held = self.table.advance(self.all, self._held.take(present), played.views)
-        if present.size != len(self._held):  # Whoever sits this round out keeps the memory that it has.
-            self._held[present] = 0
-            kept, self._held = factorize(self._held, len(self.all))
-            self._held += len(reached)
-            reached += [self.all[at] for at in kept.tolist()]
-        self.all, self._held[present] = reached, held

@@ -11,9 +11,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from infosurf.errors import ModelError, located
-from infosurf.study.axes import Floats, Ints, describe, read_only
+from infosurf.study.axes import Floats, describe, read_only
 from infosurf.study.model import Model
-from infosurf.study.numbering import Numbering, combinations
 from infosurf.study.population import Population
 from infosurf.study.prior import Prior
 from infosurf.study.probabilities import answer_of, as_rows
@@ -44,20 +43,6 @@ class Table:
     def start(self) -> Hashable:
         return self.model.start if self.model.has_memory else None
 
-    def advance(self, memories: Sequence[Hashable], held: Ints, views: Ints) -> tuple[list[Hashable], Ints]:
-        """The memories that follow a match, and each player's place among them.
-
-        The players `held` these places in `memories`, and have learnt these `views` of the rules.
-        """
-        if not self.model.has_memory:
-            return [None], np.zeros_like(held)
-        if "memory" not in self.model.remember.names:
-            held = np.zeros_like(held)
-        reached = Numbering[Hashable]()
-        steps, step_of = combinations([held, views], [len(memories), len(self.rules.views.things)])
-        places = [reached.number(self.after(memories[memory], view)) for memory, view in steps]
-        return reached.things, np.array(places).take(step_of)
-
     def rows(self, round_: int, memory: Hashable, question: Question) -> Floats:
         """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""
         key = (round_ if self.sees_round else 0, memory, question)
@@ -79,7 +64,7 @@ class Table:
         return math.prod(others, start=first)
 
     def after(self, memory: Hashable, view: int) -> Hashable:
-        """`advance` for one player of a model that has a memory."""
+        """What a player remembers once it has learnt a view of the rules."""
         role, match = self.rules.views.things[view]
         try:
             remembered = self.model.remember({**self._given, "role": role, "memory": memory, "match": match})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.memories import advance
 from infosurf.study.numbering import combinations
 from infosurf.study.outcomes import spread
 from infosurf.study.rules import NO_CHOICE
@@ -85,15 +86,7 @@ def _following(
     """The next round's memories, and its step's `leads`. Each table's views have shape (seats, outcomes)."""
     if not any(table.model.has_memory for table in tables):
         return memories, views[0][None]
-    reached, leads = [], []
-    for table, own, seen in zip(tables, zip(*memories, strict=True), views, strict=True):
-        held, learnt = np.broadcast_arrays(np.arange(len(own))[:, None, None], seen)
-        next_memories, lead = table.advance(own, held, learnt)
-        reached.append(next_memories)
-        leads.append(lead)
+    own_memories = zip(*memories, strict=True)
+    reached, leads = zip(*map(advance, tables, own_memories, views), strict=True)
     together, lead = combinations(leads, [*map(len, reached)])
-    order = np.unique(lead, return_index=True)[
-        1
-    ].argsort()  # Of first appearance, whatever views are numbered.
-    following = [tuple(own[k] for own, k in zip(reached, together[at], strict=True)) for at in order.tolist()]
-    return following, order.argsort()[lead]
+    return [tuple(own[at] for own, at in zip(reached, places, strict=True)) for places in together], lead

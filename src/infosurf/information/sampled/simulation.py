@@ -7,25 +7,27 @@ import numpy as np
 
 from infosurf.information.sampled.streams import SomeSessions
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.memories import Memories
 from infosurf.study.numbering import combinations
 from infosurf.study.prior import Luck
 from infosurf.study.schedule import Schedule
-from infosurf.study.sessions import Memories, Round, Sessions
+from infosurf.study.sessions import Round, Sessions
 from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 from infosurf.study.turns import Turn
 
-_MOVES_AT_ONCE = 6_000_000
+_ROOM = 6_000_000
 _SAMPLES_AT_ONCE = 20_000
 _ROW_BYTES = 32 << 20
 
 
 def batch_size(treatment: Treatment) -> int:
-    """How many sessions to simulate at once. Tuples of moves are Python objects, and take far more room."""
-    moves, turns = treatment.schedule.matches * treatment.rules.turns.moves, treatment.rules.turns
-    if treatment.rules.has_tuples:
-        moves *= 8 + turns.seats // 4
-    return max(1, min(_SAMPLES_AT_ONCE, _MOVES_AT_ONCE // moves))
+    """How many sessions to simulate at once. For two roles that must not change, or seeded numbers would."""
+    turns = treatment.rules.turns
+    room = max(3, 2 * turns.moves - 3)
+    if treatment.rules.has_tuples:  # These are Python objects.
+        room *= 4 + turns.seats // 8
+    return max(1, min(_SAMPLES_AT_ONCE, _ROOM // (room * treatment.schedule.matches)))
 
 
 def batches(treatment: Treatment, samples: int) -> Iterator[int]:
