@@ -50,7 +50,7 @@ def as_rows(
     except (TypeError, ValueError) as error:
         raise ModelError(f"its probabilities do not fit its arguments, of shape {shape}: {error}.") from error
     rows = rows.reshape(len(labels), -1)
-    rest, rounding = 1 - rows.sum(axis=0), _rounding(list(answer.values()))
+    rest, rounding = 1 - np.add.reduce(rows), _rounding(list(answer.values()))
     if len(answer) == len(labels) - 1:
         left_out = next(position for position, label in enumerate(labels) if label not in answer)
         rows[left_out], rest = np.where(np.abs(rest) <= rounding, 0, rest), np.zeros(1)

@@ -34,6 +34,7 @@ class Table:
         self.size = len(self.grid)
         self.sees_round = "round" in model.choose.names
         self._given = model.offered(treatment.given, treatment.design)
+        self._requested = [*model.offered(dict.fromkeys(["stage", "actions"]), ())]
         self._arguments = self._given | {name: read_only(axis) for name, axis in self.grid.mesh().items()}
         self._cache: LRUCache[Hashable, Floats] = LRUCache(
             CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
@@ -79,7 +80,7 @@ class Table:
     def _build(self, round_: int, memory: Hashable, question: Question) -> Floats:
         context: dict[str, Any] = {"role": question.role, "situation": question.situation}
         context |= {"round": round_ + 1, "memory": memory}
-        asked = self.model.offered({"stage": question.stage, "actions": question.actions}, ())
+        asked = {name: getattr(question, name) for name in self._requested}
         try:
             answer = answer_of(self.model.choose, asked | context | self._arguments, self.grid)
             return as_rows(answer, question.actions, self.grid.shape, self._point)

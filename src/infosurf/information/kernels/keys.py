@@ -17,11 +17,16 @@ def empty_slots(count: int) -> tuple[NDArray[np.int32], int]:
 
 
 @inlined
+def _mix(digest: np.uint64, word: int) -> np.uint64:
+    return (digest ^ (digest >> np.uint64(29)) ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
 def find_slot(slots: NDArray[np.int32], shift: int, keys: Ints, at: int) -> int:
     """The slot that points to a key equal to `keys[at]`, or else the free slot where it belongs."""
     mixed = np.uint64(0)
     for word in range(keys.shape[1]):
-        mixed = (mixed ^ (mixed >> np.uint64(29)) ^ np.uint64(keys[at, word])) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = _mix(mixed, keys[at, word])
     slot = np.int64(mixed >> np.uint64(shift))
     while slots[slot] >= 0:
         different = 0
@@ -94,4 +99,24 @@ def in_order(rows: Ints, numbers: Ints) -> tuple[Ints, Ints]:
 
 def equal_columns(rows: Floats) -> tuple[Ints, Ints]:
     """The first of each set of columns that are equal bit for bit, and each column's set."""
-    return _number(np.ascontiguousarray(rows.T).view(np.int64))
+    words = np.ascontiguousarray(rows).view(np.int64)
+    firsts, numbers = _number(_column_digests(words))
+    return (firsts, numbers) if _columns_equal(words, firsts[numbers]) else _number(words.T.copy())
+
+
+@kernel
+def _column_digests(words: Ints) -> Ints:
+    digests = np.zeros(words.shape[1], np.uint64)
+    for row in words:
+        for column in range(len(row)):
+            digests[column] = _mix(digests[column], row[column])
+    return digests.view(np.int64).reshape(-1, 1)
+
+
+@kernel
+def _columns_equal(words: Ints, others: Ints) -> bool:
+    different = 0
+    for row in words:
+        for column in range(len(row)):
+            different |= row[column] ^ row[np.uint64(others[column])]
+    return different == 0
