@@ -11,15 +11,29 @@ def would_earn(role, action, match, A):
     return stop_go.payoffs(match.world, red, blue, A)[role == "blue"]
 
 
-def choose(role, situation, memory, A, imagination, decay, precision):
-    experience, attraction = 1, dict.fromkeys(ACTIONS[role], 0)
-    for match in (match for match in memory if match.situation == situation):
-        for action in attraction:
-            gain = (1 if action == match.action else imagination) * would_earn(role, action, match, A)
-            attraction[action] = (decay * experience * attraction[action] + gain) / (decay * experience + 1)
-        experience = decay * experience + 1
-    return logit(attraction, precision)
+def fresh(role):
+    """The experience, and each action's attraction."""
+    return 1, dict.fromkeys(ACTIONS[role], 0)
+
+
+def choose(role, situation, memory, precision):
+    return logit(memory.get(situation, fresh(role))[1], precision)
+
+
+def learn(role, memory, match, A, imagination, decay):
+    """Players learn for each situation apart."""
+    experience, attractions = memory.get(match.situation, fresh(role))
+    kept = decay * experience
+    for action, old in attractions.items():
+        weight = 1 if action == match.action else imagination
+        attractions[action] = (kept * old + weight * would_earn(role, action, match, A)) / (kept + 1)
+    return memory | {match.situation: (kept + 1, attractions)}
 
 
 share = {"from": 0, "to": 1, "points": 6}
-ewa = Model(choose, parameters={"imagination": share, "decay": share, "precision": [0.25, 0.5, 1, 2, 4, 8]})
+ewa = Model(
+    choose,
+    remember=learn,
+    start={},
+    parameters={"imagination": share, "decay": share, "precision": [0.25, 0.5, 1, 2, 4, 8]},
+)

@@ -131,7 +131,7 @@ class Hypotheses:
 
         with located(f"model {name}"):
             arguments = dict(zip(names, columns, strict=True)) | grid.mesh()
-            answer = self._responses.by_label(answer_of(self.models[name], arguments, grid))
+            answer = self._responses.by_label(answer_of(self.models[name], arguments, grid.axes))
             rows = as_rows(answer, self.responses, shape, at).reshape(-1, len(designs), len(grid))
         return rows, [place for place, response in enumerate(self.responses) if response not in answer]
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,8 @@ class Plan:
     A part has a block for each combination of the `parameters` pieces, and blocks are numbered part by
     part. Parts are only ever added: one that is cut again stays, and its children follow it.
     `first_stage` is the share of its samples that Monte Carlo is expected to take in its first stage.
-    `why_sampled` says why a job that left its `method` open is not exact.
+    `why_sampled` says why a job that left its `method` open is not exact, and `slower` why a
+    learning model is not compiled.
     """
 
     names: tuple[str, ...]
@@ -75,6 +76,7 @@ class Plan:
     first_stage: float = 1
     method: str = ""
     why_sampled: str = ""
+    slower: dict[str, str] = field(default_factory=dict)
 
     @property
     def copies(self) -> int:

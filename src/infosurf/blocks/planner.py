@@ -12,6 +12,7 @@ from infosurf.blocks.parts import Parts, longest_first, new_parts
 from infosurf.blocks.plan import Plan
 from infosurf.errors import InputError, located
 from infosurf.information.exact.refusal import TooLarge
+from infosurf.information.sampled.scoring import not_compiled
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.study.axes import Design, Floats
 
@@ -29,7 +30,11 @@ def plan(job: JobLike, workers: int = 1) -> Plan:
     """
     if workers < 1:
         raise InputError(f"{workers} workers can do nothing. Ask for at least 1.")
-    return Planner(load_job(job), Workers(workers), _PATIENCE).of_grid()
+    job = load_job(job)
+    planned = Planner(job, Workers(workers), _PATIENCE).of_grid()
+    if planned.method != "monte_carlo":
+        return planned
+    return replace(planned, slower=not_compiled(job.tables(job.design_at(len(job.designs) // 2))))
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ def plan(job: JobFile, workers: Workers = None) -> None:
     cuts = "".join(f", {count} pieces of {name}" for name, count in planned.parameters.items())
     reason = planned.why_sampled and f", since for the exact method {planned.why_sampled}"
     print(f"Method: {planned.method}{reason}")
+    for name, cause in planned.slower.items():
+        print(f"Model {name} cannot be compiled, and runs some twenty times slower in NumPy: {cause}.")
     print(f"Designs: {len(planned.points):,}")
     if forecast.classes:
         print(f"Classes of datasets: about {forecast.classes:.2g} a design")

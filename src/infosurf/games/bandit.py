@@ -10,7 +10,6 @@ from infosurf.study.model import Model
 from infosurf.study.stages import Draw, Stage
 
 ARMS = (1, 2, 3)
-Rewards = tuple[tuple[int, ...], ...]
 Counts = tuple[int | None, tuple[int, ...], tuple[int, ...]]
 """The last arm, and each arm's wins and pulls."""
 
@@ -20,19 +19,13 @@ def chances(arm: int, p1: float, p2: float, p3: float) -> dict[int, float]:
     return {0: 1 - chance, 1: chance}
 
 
-def add_reward(memory: Rewards, match: Any) -> Rewards:
-    return tuple(
-        (*own, match.reward) if arm == match.arm else own for arm, own in zip(ARMS, memory, strict=True)
-    )
+def q_learning(memory: Choice, precision: Floats) -> Choice:
+    """A logit of each arm's value."""
+    return logit(memory, precision)
 
 
-def q_learning(memory: Rewards, rate: Floats, precision: Floats) -> Choice:
-    """A logit of values that start at 0.5, and move by `rate` toward each of their arm's rewards."""
-    values: dict[Any, Any] = dict.fromkeys(ARMS, 0.5)
-    for arm, rewards in zip(ARMS, memory, strict=True):
-        for reward in rewards:
-            values[arm] = values[arm] + rate * (reward - values[arm])
-    return logit(values, precision)
+def move_value(memory: Choice, match: Any, rate: Floats) -> Choice:
+    return memory | {match.arm: memory[match.arm] + rate * (match.reward - memory[match.arm])}
 
 
 def count_pull(memory: Counts, match: Any) -> Counts:
@@ -80,7 +73,7 @@ bandit = Game(
         "shift": share("chance of shifting after a loss"),
     },
     models=[
-        Model(q_learning, start=((), (), ()), remember=add_reward),
+        Model(q_learning, start=dict.fromkeys(ARMS, 0.5), remember=move_value),
         Model(sticky_greedy, start=(None, (0, 0, 0), (0, 0, 0)), remember=count_pull),
         Model(win_stay, start=None, remember=lambda match: match),
     ],

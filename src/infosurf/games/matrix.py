@@ -11,6 +11,8 @@ from infosurf.study.model import Model
 from infosurf.study.stages import Stage
 
 ACTIONS = (1, 2, 3)
+Memory = tuple[Any, list[Any]]
+"""The experience, and each action's attraction."""
 
 
 class Feedback(NamedTuple):
@@ -47,18 +49,20 @@ def payoffs(**arguments: Any) -> float:
     return learns(**arguments).payoff
 
 
-def ewa(
-    memory: tuple[Feedback, ...], imagination: Any, cumulation: Any, decay: Floats, precision: Floats
-) -> Choice:
-    """A logit of attractions, which every match discounts and then raises by what it paid or would have."""
-    experience: Any = 1
-    attractions: dict[Any, Any] = dict.fromkeys(ACTIONS, 0)
-    for match in memory:
-        kept, experience = decay * experience, decay * (1 - cumulation) * experience + 1
-        for action, payoff in zip(ACTIONS, match.would_pay, strict=True):
-            weight = 1 if action == match.action else imagination
-            attractions[action] = (kept * attractions[action] + weight * payoff) / experience
-    return logit(attractions, precision)
+def choose(memory: Memory, precision: Floats) -> Choice:
+    return logit(dict(zip(ACTIONS, memory[1], strict=True)), precision)
+
+
+def update(memory: Memory, match: Feedback, imagination: Any, cumulation: Any, decay: Floats) -> Memory:
+    """Attractions fade, and then gain what each action paid, or by `imagination` what it would have paid."""
+    kept, experience = decay * memory[0], decay * (1 - cumulation) * memory[0] + 1
+    weights = [1 if action == match.action else imagination for action in ACTIONS]
+    gains = [weight * payoff for weight, payoff in zip(weights, match.would_pay, strict=True)]
+    return experience, [(kept * old + gain) / experience for old, gain in zip(memory[1], gains, strict=True)]
+
+
+def ewa(name: str, **fixed: Any) -> Model:
+    return Model(choose, remember=partial(update, **fixed), start=(1, [0, 0, 0]), name=name)
 
 
 matrix = Game(
@@ -80,8 +84,8 @@ matrix = Game(
         "precision": PRECISION,
     },
     models=[
-        Model(ewa),
-        Model(partial(ewa, imagination=0, cumulation=1), name="reinforcement"),
-        Model(partial(ewa, imagination=1, cumulation=0), name="belief"),
+        ewa("ewa"),
+        ewa("reinforcement", imagination=0, cumulation=1),
+        ewa("belief", imagination=1, cumulation=0),
     ],
 )

@@ -54,10 +54,20 @@ def point_log_likelihoods(table: Table, sessions: Sessions) -> Iterator[tuple[sl
     step = max(1, _SUM_BYTES // (8 * table.size))
     for start in range(0, len(sessions), step):
         some = sessions.between(start, start + step)
-        sums = _LogSums(table, len(some))
-        for chosen in choices_made(table, some):
-            sums.add(chosen)
-        yield slice(start, start + step), sums.finished()
+        yield slice(start, start + step), (_learning_logs if table.learns else _row_logs)(table, some)
+
+
+def _learning_logs(table: Table, sessions: Sessions) -> Floats:
+    from infosurf.information.learning.replay import learning_logs  # Only this needs the compiler.
+
+    return learning_logs(table, sessions)
+
+
+def _row_logs(table: Table, sessions: Sessions) -> Floats:
+    sums = _LogSums(table, len(sessions))
+    for chosen in choices_made(table, sessions):
+        sums.add(chosen)
+    return sums.finished()
 
 
 class _LogSums:

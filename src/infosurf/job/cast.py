@@ -11,7 +11,7 @@ from infosurf.games import GAMES
 from infosurf.job.fingerprint import fingerprint
 from infosurf.job.user_code import UserCode, is_reference
 from infosurf.study.game import Game
-from infosurf.study.model import Model
+from infosurf.study.model import CONTEXT, Model
 from infosurf.study.protocol import SIZES
 
 _BUILT_IN = [*GAMES.values(), *(model for game in GAMES.values() for model in game.models)]
@@ -49,7 +49,8 @@ class Cast:
         if model.name in self.references:
             raise InputError(f"the name {model.name!r} is taken. Give each model a name of its own.")
         with located(model.name):
-            model.remember.check(["memory", "match", "role", *self.game.design, *SIZES])
+            parameters = [name for name in model.names if name not in CONTEXT]
+            model.remember.check(["memory", "match", "role", *self.game.design, *SIZES, *parameters])
         self._note(model.name, given, model)
         return model
 

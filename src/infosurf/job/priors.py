@@ -34,12 +34,12 @@ def needs_of(game: Game, model: Model, axes: Collection[str], listed: Collection
     """
     declared, perception = {**game.parameters, **model.parameters}, game.perception
     context = [*CONTEXT, *axes, *(name for name in ON_REQUEST if name not in (*declared, *listed))]
-    names, spread = [name for name in model.choose.names if name not in context], None
+    names, spread = [name for name in model.names if name not in context], None
     if perception and perception.name in names:
         spread = perception.spread
         names = [spread if name == perception.name else name for name in names]
     quantities = {name: declared.get(name) for name in names}
-    optional = [name for name in names if name in model.choose.names and name not in model.choose.required]
+    optional = [name for name in names if name in model.names and name not in model.required]
     return Needs(
         {name: q if isinstance(q, Quantity) else Quantity(default=q) for name, q in quantities.items()},
         optional,

@@ -5,6 +5,7 @@ from typing import Any
 
 from infosurf.errors import InputError
 from infosurf.study.functions import NamedCall
+from infosurf.study.skeleton import split
 
 CONTEXT = ("role", "situation", "round", "memory", "pairs", "rounds")
 ON_REQUEST = ("stage", "actions", "groups", "supergames", "continuation")
@@ -24,8 +25,9 @@ class Model:
             rest. It receives the arguments that it names: `role`, `stage`, `situation`, `actions`, `round`
             (from 1), `memory`, any design axis (a number), and its parameters (arrays that broadcast
             against each other).
-        remember: Returns the next memory after a match, which must be hashable. It may name `memory`,
-            `match`, `role` and any design axis. The fewer memories there are, the faster everything runs.
+        remember: Returns the next memory after a match. It may name `memory`, `match`, `role`, any design
+            axis, and parameters. Without parameters the memory must be hashable, and the fewer there are,
+            the faster everything runs. With them it is tuples, lists or dicts of arrays and plain values.
         start: The memory as a supergame begins.
         parameters: A default axis, or a `Quantity`, for each parameter.
         name: What jobs and results call the model. By default the name of `choose`.
@@ -40,13 +42,15 @@ class Model:
         self,
         choose: Callable[..., Mapping[Any, Any]],
         *,
-        remember: Callable[..., Hashable] = whole_history,
-        start: Hashable = (),
+        remember: Callable[..., Any] = whole_history,
+        start: Any = (),
         parameters: Mapping[str, Any] | None = None,
         name: str | None = None,
     ) -> None:
-        if not isinstance(start, Hashable):
-            raise InputError(f"the first memory, {start!r}, must be hashable. Use a tuple.")
+        if split(start, point_axes=64)[1]:
+            raise InputError(
+                f"the first memory, {start!r}, holds an array. Use a tuple or a dict of numbers."
+            )
         self.choose = NamedCall(choose)
         self.remember = NamedCall(remember)
         self.start = start
@@ -57,9 +61,20 @@ class Model:
     def has_memory(self) -> bool:
         return "memory" in self.choose.names
 
+    @property
+    def names(self) -> list[str]:
+        """The arguments that may be parameters: those of `choose`, then any others of `remember`."""
+        learnt = [name for name in self.remember.names if name != "match"] if self.has_memory else []
+        return list(dict.fromkeys([*self.choose.names, *learnt]))
+
+    @property
+    def required(self) -> set[str]:
+        """The arguments that have no default."""
+        return {*self.choose.required, *self.remember.required}
+
     def offered(self, values: Mapping[str, Any], axes: Collection[str]) -> dict[str, Any]:
         """`values`, without those `ON_REQUEST` that are neither required nor among the design's `axes`."""
-        wanted = [*axes, *self.choose.required, *self.remember.required]
+        wanted = [*axes, *self.required]
         return {name: value for name, value in values.items() if name not in ON_REQUEST or name in wanted}
 
     def __repr__(self) -> str:

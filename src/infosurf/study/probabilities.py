@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from infosurf.errors import ModelError
-from infosurf.study.axes import Floats, Grid
+from infosurf.study.axes import Floats
 from infosurf.study.functions import NamedCall
 
 _SLACK = 1e-9
@@ -14,13 +14,13 @@ _ROUNDING_OF_A_SUM = 1e-13
 """How far from 1 a sum may fall by rounding alone: exp(x - logsumexp(x)) is off by 1e-16 × x."""
 
 
-def answer_of(model: NamedCall, arguments: Mapping[str, Any], grid: Grid) -> Any:
-    """What a model returns. Among its `arguments` are the axes of `grid`, as arrays."""
+def answer_of(model: NamedCall, arguments: Mapping[str, Any], parameters: Mapping[str, Floats]) -> Any:
+    """What a model returns. Among its `arguments` are the `parameters`, as arrays."""
     try:
         with np.errstate(all="ignore"):  # NaN is reported later, with the point that gave it.
             return model(arguments)
     except Exception as error:
-        spans = ", ".join(f"{name} from {v.min():g} to {v.max():g}" for name, v in grid.axes.items())
+        spans = ", ".join(f"{name} from {v.min():g} to {v.max():g}" for name, v in parameters.items())
         raise ModelError(
             f"it raised {error!r}{spans and ' with '}{spans}. "
             "Parameters arrive as NumPy arrays, so test them with np.where, not `if`."
@@ -50,7 +50,8 @@ def as_rows(
     except (TypeError, ValueError) as error:
         raise ModelError(f"its probabilities do not fit its arguments, of shape {shape}: {error}.") from error
     rows = rows.reshape(len(labels), -1)
-    rest, rounding = 1 - np.add.reduce(rows), _rounding(list(answer.values()))
+    is_single = any(getattr(value, "dtype", None) == np.float32 for value in answer.values())
+    rest, rounding = 1 - np.add.reduce(rows), rounding_of(len(answer), is_single)
     if len(answer) == len(labels) - 1:
         left_out = next(position for position, label in enumerate(labels) if label not in answer)
         rows[left_out], rest = np.where(np.abs(rest) <= rounding, 0, rest), np.zeros(1)
@@ -71,8 +72,7 @@ def _some(labels: Iterable[Hashable]) -> str:
     return str(listed) if len(listed) < 13 else f"{str(listed[:8])[:-1]}, ..., {listed[-1]!r}]"
 
 
-def _rounding(probabilities: Sequence[Any]) -> float:
-    """The largest 1 - Σ probabilities that may stand for 0."""
-    single = any(getattr(value, "dtype", None) == np.float32 for value in probabilities)
-    error = 2 * len(probabilities) * (2.0**-23 if single else 2.0**-52)
-    return max(error, _ROUNDING_OF_A_SUM) if len(probabilities) > 1 else error
+def rounding_of(count: int, is_single: bool = False) -> float:
+    """The largest 1 - Σ of so many probabilities, in double or single precision, that may stand for 0."""
+    error = 2 * count * (2.0**-23 if is_single else 2.0**-52)
+    return max(error, _ROUNDING_OF_A_SUM) if count > 1 else error

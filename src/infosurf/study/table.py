@@ -1,23 +1,20 @@
-"""One model at one design, as rows of probabilities over its parameter points.
-
-Exact sums, simulation, Monte Carlo and fitting all read a `Table`, and none of them calls a model.
-"""
+"""One model at one design, as rows of probabilities over its parameter points."""
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
-from infosurf.errors import ModelError, located
-from infosurf.study.axes import Floats, describe, read_only
+from infosurf.errors import InputError
+from infosurf.study.axes import Floats, read_only
+from infosurf.study.caller import Caller
 from infosurf.study.model import Model
 from infosurf.study.population import Population
 from infosurf.study.prior import Prior
-from infosurf.study.probabilities import answer_of, as_rows
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.script import Question
+from infosurf.study.skeleton import Learnt, join, split
 from infosurf.study.treatment import Treatment
 
 CACHE_BYTES = 96 << 20
@@ -25,31 +22,39 @@ _ENTRY_BYTES = 500  # What Python spends on a cache entry beside its numbers.
 
 
 class Table:
-    """Action probabilities, built on demand and kept in a bounded cache. Rows are flat over `grid`."""
+    """Action probabilities, built on demand and kept in a bounded cache. Rows are flat over `grid`.
+
+    The model `learns` if its memory depends on parameters. A memory is then a `Learnt`.
+    """
 
     def __init__(self, treatment: Treatment, model: Model, prior: Prior) -> None:
         self.treatment, self.rules, self.model = treatment, treatment.rules, model
-        self.population = Population(prior, treatment.game.perception, model.choose.names, treatment.design)
-        self.grid = self.population.grid
-        self.size = len(self.grid)
-        self.sees_round = "round" in model.choose.names
-        self._given = model.offered(treatment.given, treatment.design)
-        self._requested = [*model.offered(dict.fromkeys(["stage", "actions"]), ())]
-        self._arguments = self._given | {name: read_only(axis) for name, axis in self.grid.mesh().items()}
+        self.population = Population(prior, treatment.game.perception, model.names, treatment.design)
+        self.caller, self.grid = Caller(treatment, model), self.population.grid
+        self.size, self.sees_round = len(self.grid), self.caller.sees_round
+        self.learns = model.has_memory and any(name in self.grid.axes for name in model.remember.names)
+        self.start: Hashable = model.start if model.has_memory else None
+        values, self._shape = self.grid.mesh(), self.grid.shape
+        if self.learns:
+            values, self._shape = dict(zip(values, self.grid.points().T.copy(), strict=True)), (self.size,)
+            self.start = Learnt(split(model.start, 0)[0], np.empty((0, self.size)))
+        elif not isinstance(self.start, Hashable):
+            raise InputError(
+                f"model {model.name}: the first memory, {model.start!r}, must be hashable. Use a tuple."
+            )
+        self._values = {name: read_only(own) for name, own in values.items()}
         self._cache: LRUCache[Hashable, Floats] = LRUCache(
             CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
         )
-
-    @property
-    def start(self) -> Hashable:
-        return self.model.start if self.model.has_memory else None
 
     def rows(self, round_: int, memory: Hashable, question: Question) -> Floats:
         """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""
         key = (round_ if self.sees_round else 0, memory, question)
         rows = self._cache.get(key)
         if rows is None:
-            rows = self._cache[key] = read_only(self._build(round_, memory, question))
+            own = join(memory.skeleton, list(memory.arrays.copy())) if isinstance(memory, Learnt) else memory
+            rows = read_only(self.caller.chances(round_, own, question, self._values, self._shape))
+            self._cache[key] = rows
         return rows
 
     def row(self, round_: int, memory: Hashable, choice: int) -> Floats:
@@ -66,32 +71,6 @@ class Table:
 
     def after(self, memory: Hashable, view: int) -> Hashable:
         """What a player remembers once it has learnt a view of the rules."""
-        role, match = self.rules.views.things[view]
-        try:
-            remembered = self.model.remember({**self._given, "role": role, "memory": memory, "match": match})
-            hash(remembered)
-        except Exception as error:
-            raise ModelError(
-                f"{self._place}: `remember` raised {error!r} for {role} with memory {memory!r} and {match}. "
-                "It must return a hashable value, such as a tuple."
-            ) from error
-        return remembered
-
-    def _build(self, round_: int, memory: Hashable, question: Question) -> Floats:
-        context: dict[str, Any] = {"role": question.role, "situation": question.situation}
-        context |= {"round": round_ + 1, "memory": memory}
-        asked = {name: getattr(question, name) for name in self._requested}
-        try:
-            answer = answer_of(self.model.choose, asked | context | self._arguments, self.grid)
-            return as_rows(answer, question.actions, self.grid.shape, self._point)
-        except ModelError:
-            stage = {} if question.stage == question.role else {"stage": question.stage}
-            with located(f"{self._place}, for {stage | context}"):
-                raise
-
-    def _point(self, point: int) -> str:
-        return describe(self.grid[point]) or "its only point"
-
-    @property
-    def _place(self) -> str:
-        return f"model {self.model.name} at {describe(self.treatment.design)}"
+        if isinstance(memory, Learnt):
+            return Learnt(*self.caller.learn(memory.skeleton, memory.arrays.copy(), view, self._values))
+        return self.caller.after(memory, view)

@@ -12,7 +12,7 @@ from infosurf.study.outcomes import spread
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.table import Table
 
-_STEPS_A_ROUND, _QUESTIONS_A_ROUND = 60_000, 3_000
+_STEPS_A_ROUND, _QUESTIONS_A_ROUND, _LEARNT_A_ROUND = 60_000, 3_000, 300_000
 
 
 class Step(NamedTuple):
@@ -54,6 +54,8 @@ def survey(tables: Sequence[Table], rounds: int, most: int) -> Iterator[tuple[St
     """
     outcomes, schedule = [spread(table.rules).choices for table in tables], tables[0].treatment.schedule
     most = min(most, max(4, _STEPS_A_ROUND // (outcomes[0].shape[1] * schedule.seats)))
+    if numbers := max(table.size if table.learns else 0 for table in tables):
+        most = min(most, max(3, _LEARNT_A_ROUND // ((numbers + 2000) * outcomes[0].shape[1])))
     for step in walk(tables, outcomes, min(rounds, schedule.rounds), most):
         turns = tables[0].rules.turns
         moves = turns.is_choice & np.isin(turns.seat, step.seats)

@@ -89,6 +89,12 @@ def _steps(table: Table, outcomes: Ints, rounds: int) -> list[Step]:
         memories += len(step.memories)
         if step.thinned or memories > MAX_MEMORIES:
             raise TooLarge.because(f"model {table.model.name} has over {MAX_MEMORIES:,} memories")
+        if table.learns and step.round + 1 < rounds:
+            arrays = max(len(getattr(memory, "arrays", ())) for (memory,) in step.memories) or 1
+            if len(step.memories) * outcomes.shape[1] * arrays * table.size * 8 > MAX_ROW_BYTES:
+                raise TooLarge.because(f"model {table.model.name} has over 1 GB of memories")
+            if len(step.memories) * outcomes.shape[1] > 4 * MAX_MEMORIES:
+                raise TooLarge.because(f"model {table.model.name} has over {MAX_MEMORIES:,} memories")
         if len(step.memories) * len(step.seats) * outcomes.shape[1] > _MAX_TRANSITIONS:
             raise TooLarge.because(f"model {table.model.name} has too many memories for so many outcomes")
     return steps

@@ -1,10 +1,14 @@
 """The exact likelihood of simulated sessions, averaged over a model's prior."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from infosurf.information.learning.replay import why_not_compiled
 from infosurf.information.likelihood import ROW_BYTES, choices_made, point_log_likelihoods
 from infosurf.information.points import Points
 from infosurf.information.rows import CERTAIN, RowSet
+from infosurf.information.sampled.simulation import batch_size, simulate
 from infosurf.study.axes import Floats
 from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp
 from infosurf.study.sessions import Sessions
@@ -30,11 +34,26 @@ def log_likelihoods(table: Table, sessions: Sessions) -> Floats:
     return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
 
 
+def not_compiled(tables: Sequence[Table]) -> dict[str, str]:
+    """For each learning model that must run in plain NumPy, a clause that says why."""
+    reasons, rng = {}, np.random.default_rng(0)
+    for table in (table for table in tables if table.learns):
+        sessions = simulate(table, table.population.draw(rng, min(20, batch_size(table.treatment))), rng)
+        log_likelihoods(table, sessions)
+        reasons[table.model.name] = why_not_compiled(table, sessions)
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
 def _by_products(table: Table, sessions: Sessions) -> Floats:
-    """l(x) for a short game; and 0 for one that is too long, too rich, or of varying length."""
+    """l(x) for a short game; 0 if it is too long, too rich or of varying length, or the model learns."""
     schedule, count = table.treatment.schedule, len(sessions)
     choices = schedule.matches * table.rules.turns.is_choice.sum()
-    if schedule.rounds > _SHORT_ROUNDS or choices > _SHORT_CHOICES or schedule.continuation < 1:
+    if (
+        schedule.rounds > _SHORT_ROUNDS
+        or choices > _SHORT_CHOICES
+        or schedule.continuation < 1
+        or table.learns
+    ):
         return np.zeros(count)
     found, lists = RowSet(table.size), []
     for chosen in choices_made(table, sessions):

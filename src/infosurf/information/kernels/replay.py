@@ -1,0 +1,114 @@
+"""Players' histories, run through compiled programs at every parameter point."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from infosurf.information.kernels import inlined, kernel
+from infosurf.information.kernels.machine import (
+    CHANCE,
+    FIRST_FREE,
+    LOG,
+    STEP,
+    STRIDE,
+    TILE,
+    Program,
+    address_of,
+)
+from infosurf.information.kernels.vectors import DOUBLE, WORD
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.posterior import LOG_ZERO
+
+_TO_LOG: Program = (
+    *(("load", CHANCE), ("load", LOG), ("log", 0), ("add", 1, 2), ("constant", 0)),
+    *(("store", LOG, 3), ("store", CHANCE, 4)),
+)
+_CHOICES_A_LOG = 24
+
+
+class Events(NamedTuple):
+    """Owner i has the events listed[starts[i]:starts[i + 1]]. The next three have an entry for each event."""
+
+    starts: Ints
+    listed: Ints
+    address: Ints
+    first_constant: Ints
+    is_choice: Ints
+    constants: Floats
+    registers: int
+
+
+def replay(events: Events, parameters: Floats) -> Floats:
+    """Σ log p, shape (owners, points). `parameters` has shape (owners or 1, parameters, points)."""
+    room = np.zeros(events.registers * STRIDE + 8)
+    registers = room[-room.ctypes.data % 64 // 8 :][: events.registers * STRIDE].reshape(-1, STRIDE)
+    return _replay(events, np.array(parameters, float, order="C"), registers, address_of(_TO_LOG))
+
+
+@kernel
+def by_owner(owners: Ints, events: Ints, count: int) -> tuple[Ints, Ints]:
+    """Where each owner's events start, and those events in their order. Event 0 is left out."""
+    starts = np.zeros(count + 2, np.int64)
+    for at in range(len(events)):
+        if events[at]:
+            starts[owners[at] + 2] += 1
+    starts = starts.cumsum()
+    listed = np.empty(starts[-1], np.int64)
+    for at in range(len(events)):
+        if events[at]:
+            listed[starts[owners[at] + 1]] = events[at]
+            starts[owners[at] + 1] += 1
+    return starts[:-1], listed
+
+
+@intrinsic
+def _call(_: Any, address: Any, registers: Any, constants: Any, first: Any, points: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = [context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (1, 2)]
+        kind = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), DOUBLE.as_pointer(), WORD])
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        builder.call(function, [data[0], builder.gep(data[1], [arguments[3]]), arguments[4]])
+
+    return types.none(types.int64, registers, constants, types.int64, types.int64), emit
+
+
+@kernel
+def _replay(events: Events, parameters: Floats, registers: Floats, to_log: int) -> Floats:
+    owners, points, one = len(events.starts) - 1, parameters.shape[2], np.ones(1)
+    logs = np.empty((owners, points))
+    for start in range(0, points, TILE):
+        count = min(TILE, points - start)
+        width = count + -count % STEP
+        for owner in range(owners):
+            if owner == 0 or len(parameters) > 1:
+                for number, values in enumerate(parameters[owner]):
+                    for at in range(width):
+                        registers[FIRST_FREE + number, at] = values[start + min(at, count - 1)]
+            # Products are far cheaper than logarithms. Where one has underflowed, each choice gets its own.
+            for choices_a_log in (_CHOICES_A_LOG, 1):
+                _run(events, owner, registers, width, to_log, one, choices_a_log)
+                underflows, found, own = 0, registers[LOG], logs[owner, start:]
+                for at in range(count):
+                    underflows += found[at] == -np.inf
+                    own[at] = LOG_ZERO if found[at] == -np.inf else found[at]
+                if not underflows:
+                    break
+    return logs
+
+
+@inlined
+def _run(
+    events: Events, owner: int, registers: Floats, width: int, to_log: int, one: Floats, most: int
+) -> None:
+    registers[CHANCE], registers[LOG], waiting = 1, 0, 0
+    for at in range(events.starts[owner], events.starts[owner + 1]):
+        event = events.listed[at]
+        _call(events.address[event], registers, events.constants, events.first_constant[event], width)
+        waiting += events.is_choice[event]
+        if waiting == most:
+            _call(to_log, registers, one, 0, width)
+            waiting = 0
+    _call(to_log, registers, one, 0, width)

@@ -1,0 +1,106 @@
+"""What can happen to a player of one model, recorded as events: a choice, or learning a match."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from infosurf.information.kernels.machine import CHANCE, FIRST_FREE, Program, address_of
+from infosurf.information.kernels.replay import Events, by_owner
+from infosurf.information.learning.programs import program_of
+from infosurf.information.learning.symbols import Stack, Symbol, Unrecordable, apply
+from infosurf.study.axes import Ints
+from infosurf.study.caller import Caller
+from infosurf.study.numbering import Numbering, PairTable
+from infosurf.study.probabilities import rounding_of
+from infosurf.study.rules import NO_CHOICE
+from infosurf.study.script import Question
+from infosurf.study.sessions import Sessions
+from infosurf.study.skeleton import array_count, join, split
+
+MAX_PROGRAMS = 1_000
+_NOTHING = 0
+
+
+class Tape:
+    """An event is a program with its constants. Registers hold the `parameters`, then the memory's arrays."""
+
+    def __init__(self, caller: Caller, parameters: Sequence[str]) -> None:
+        self._caller, self._rules = caller, caller.treatment.rules
+        self._values = {name: Symbol("load", at) for at, name in enumerate(parameters, FIRST_FREE)}
+        self._first_array = FIRST_FREE + len(parameters)
+        self._skeletons, self._programs = Numbering([split(caller.model.start, 0)[0]]), Numbering[Program]()
+        self._constants: list[float] = []
+        self._events = [(0, 0, 0, 0)]
+        """Each one's program, first constant, whether it is a choice, and the skeleton that it leads to."""
+        self._answer = cache(self._chances)
+
+    def events_of(self, sessions: Sessions) -> Events:
+        """Each session's events, player by player. This may raise `Unrecordable`."""
+        held = np.zeros(len(sessions) * sessions.players, np.int64)
+        players, events = [held[:0]], [held[:0]]
+        choosing, learning = PairTable(partial(self._choice, 0)), PairTable(self._learning)
+        for round_, played in enumerate(sessions.rounds):
+            present = played.session * sessions.players + played.players
+            own, skeletons = held[present], len(self._skeletons.things)
+            if self._caller.sees_round:
+                choosing = PairTable(partial(self._choice, round_))
+            for turn in (turn for turn in self._rules.turns.all if not turn.is_nature):
+                seats, spans = turn.askers.seats, (skeletons, self._rules.choice_count)
+                players.append(present[seats].ravel())
+                events.append(choosing(own[seats], played.counted(turn.moves), spans).ravel())
+            if round_ + 1 < len(sessions.rounds) and len(played.session):
+                learnt = learning(own, played.views, (skeletons, len(self._rules.views.things)))
+                held[present] = np.array([event[3] for event in self._events]).take(learnt)
+                players.append(present.ravel())
+                events.append(learnt.ravel())
+        starts, listed = by_owner(np.concatenate(players), np.concatenate(events), len(held))
+        return self._compiled(starts[:: sessions.players].copy(), listed)
+
+    def _compiled(self, starts: Ints, listed: Ints) -> Events:
+        program, first_constant, is_choice, _ = np.array(self._events).T.copy()
+        addresses = np.array([*map(address_of, self._programs.things)] or [0])[program]
+        registers = self._first_array + max(map(array_count, self._skeletons.things))
+        constants = np.array([*self._constants, 0.0])
+        return Events(starts, listed, addresses, first_constant, is_choice, constants, registers)
+
+    def _choice(self, round_: int, skeleton: int, choice: int) -> int:
+        if choice == NO_CHOICE:
+            return _NOTHING
+        question, action = self._rules.choice(choice)
+        chance = self._answer(round_, skeleton, question)[action]
+        return self._event({CHANCE: Symbol("multiply", Symbol("load", CHANCE), chance)}, True, skeleton)
+
+    def _chances(self, round_: int, skeleton: int, question: Question) -> list[Any]:
+        """Of each action, by the rule of `as_rows`."""
+        arguments = self._caller.choose_arguments(round_, self._memory(skeleton), question, self._values)
+        answer = self._caller.model.choose(arguments)
+        if not isinstance(answer, Mapping) or answer.keys() - question.actions:
+            raise Unrecordable("it does not return a dict of its actions' probabilities")
+        rest: Any = 0.0
+        if len(answer) == len(question.actions) - 1:
+            rest = 1 - sum(answer.values())
+            rest = apply("where", abs(rest) <= rounding_of(len(answer)), 0.0, rest)
+        return [answer.get(action, rest) for action in question.actions]
+
+    def _learning(self, skeleton: int, view: int) -> int:
+        arguments = self._caller.remember_arguments(self._memory(skeleton), view, self._values)
+        following, arrays = split(self._caller.model.remember(arguments), 0)
+        return self._event(
+            dict(enumerate(arrays, self._first_array)), False, self._skeletons.number(following)
+        )
+
+    def _memory(self, number: int) -> Any:
+        skeleton = self._skeletons.things[number]
+        return join(
+            skeleton, [Symbol("load", self._first_array + at) for at in range(array_count(skeleton))], Stack
+        )
+
+    def _event(self, results: Mapping[int, Any], is_choice: bool, skeleton: int) -> int:
+        program, constants = program_of(results)
+        self._events.append((self._programs.number(program), len(self._constants), is_choice, skeleton))
+        self._constants += constants
+        if len(self._programs.things) > MAX_PROGRAMS:
+            raise Unrecordable(f"its arithmetic takes over {MAX_PROGRAMS:,} different forms")
+        return len(self._events) - 1
