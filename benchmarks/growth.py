@@ -51,7 +51,10 @@ def run(folder, baseline):
     for name, own in CASES.items():
         keys = STOP_GO | own
         job = infosurf.Job(**keys)
-        count, classes = len(job.designs), estimate(job.tables(job.design_at(len(job.designs) // 2))).classes
+        count, classes = (
+            len(job.designs),
+            estimate(job.compared(job.design_at(len(job.designs) // 2))).classes,
+        )
         forecast = infosurf.plan(job).forecast.seconds / count
         cost = call(compute, keys, warm_up=(keys | {"pairs": 2, "rounds": 3},))
         times = cost.output, forecast, forecast / cost.output

@@ -21,7 +21,7 @@ def row_job(pairs, criterion):
 
 def row(pairs, criterion):
     job = row_job(pairs, criterion)
-    designs = [Prepared.of(job.tables(job.design_at(at)), {}) for at in range(20)]
+    designs = [Prepared.of(job.compared(job.design_at(at)), {}) for at in range(20)]
     return sums.totals(designs, job.divergences)[0]
 
 
@@ -52,7 +52,7 @@ def run(folder, baseline):
     rng, job = np.random.default_rng(0), row_job(5, "one_sided")
     matrix, numbers = rng.random((1000, 1000)), rng.random((1, 500, 2, 4))
     large = np.tile(numbers, (8, 1, 1, 1))
-    classes = estimate(job.tables(job.design_at(10))).classes
+    classes = estimate(job.compared(job.design_at(10))).classes
     yield table(
         ["one core", "rate"],
         [

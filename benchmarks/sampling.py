@@ -25,7 +25,7 @@ def job_of(pairs, rounds, models, samples):
 
 def sample(*case):
     job = job_of(*case)
-    return monte_carlo(job.tables(job.design_at(0)), job.divergences, job.information.samples, 0)
+    return monte_carlo(job.compared(job.design_at(0)), job.divergences, job.information.samples, 0)
 
 
 def run(folder, baseline):

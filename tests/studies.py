@@ -62,7 +62,7 @@ def reference(name):
 
 
 def prepared(job):
-    return [Prepared.of(job.tables(job.design_at(at)), {}) for at in range(len(job.designs))]
+    return [Prepared.of(job.compared(job.design_at(at)), {}) for at in range(len(job.designs))]
 
 
 def streamed(job, criterion="one_sided"):

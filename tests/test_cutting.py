@@ -260,7 +260,7 @@ def test_a_forecast_follows_what_a_model_really_costs():
     job = small_job(models=[slow, THREE[0]], information={"method": "monte_carlo", "samples": 1000}, **keys)
     with mock.patch.object(timing, "time", thread_time=lambda: next(calls) / 1000):  # A call takes 1 ms.
         forecast, started = infosurf.plan(job).forecast.seconds, next(calls)
-    monte_carlo(job.tables(job.design_at(0)), job.divergences, 1000, 0)
+    monte_carlo(job.compared(job.design_at(0)), job.divergences, 1000, 0)
     assert 0.5 < forecast / ((next(calls) - started) / 1000) < 2
 
 

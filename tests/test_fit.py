@@ -25,13 +25,13 @@ DESIGN = {"A": 3.7, "pi": 0.62}
 
 def fitted(evidence, sessions):
     logs = evidence.log_likelihoods([evidence.matches(played) for played in sessions])
-    return update(evidence.table.population.prior, sum(logs))
+    return update(evidence.population.prior, sum(logs))
 
 
 @given(random_jobs(most=600), st.randoms())
 def test_gaps_are_summed_out_as_by_enumeration(job, rng):
     design = job.design_at(0)
-    tables = job.tables(design)
+    tables = job.populations(design)
     rules, schedule = tables[0].rules, tables[0].treatment.schedule
     outcomes = [tuple(moves) for moves in rules.actions(every_outcome(rules, 100)).T]
     count, seated = (
@@ -145,7 +145,7 @@ def test_a_second_mover_without_a_move(tmp_path):
 def test_fit_recovers_the_truth_as_often_as_power_predicts(tmp_path, sessions):
     job, repeats = small_job(pairs=1), 100
     foretold = infosurf.power(job, design=DESIGN, sessions=sessions, studies=4000)
-    evidence = [Evidence(table) for table in job.tables(job.complete(DESIGN))]
+    evidence = [Evidence(table) for table in job.populations(job.complete(DESIGN))]
     for m, name in enumerate(THREE):
         picks = hits = 0
         for seed in range(repeats):

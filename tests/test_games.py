@@ -23,10 +23,22 @@ CRITERIA = ("one_sided", "average", "mutual")
 
 
 def sampled(job, samples=20_000):
-    return monte_carlo(job.tables(job.design_at(0)), job.divergences, samples, 0)
+    return monte_carlo(job.compared(job.design_at(0)), job.divergences, samples, 0)
 
 
-@pytest.mark.parametrize("name", ["public_goods", "dilemma_strangers", "bandit"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "public_goods",
+        "dilemma_strangers",
+        "bandit",
+        "public_goods_types",
+        "centipede",
+        "dilemma_types",
+        "matrix",
+        "bandit_rate",
+    ],
+)
 def test_reference_studies(name, tmp_path):
     job = infosurf.load_job(DATA / "studies" / f"{name}.toml")
     assert infosurf.grid(job, tmp_path)["information"].item() == pytest.approx(EXPECTED[name], abs=1e-9)

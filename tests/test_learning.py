@@ -107,7 +107,7 @@ def test_a_learner_equals_its_whole_history(name, tmp_path):
     learner, history = twins(name)
     exact = streamed(history, "mutual")[0]
     assert streamed(learner, "mutual")[0] == pytest.approx(exact, abs=1e-12)
-    found = monte_carlo(learner.tables(learner.design_at(0)), learner.divergences, 4000, 0)
+    found = monte_carlo(learner.compared(learner.design_at(0)), learner.divergences, 4000, 0)
     assert abs(found.information - exact) < 4 * found.standard_error
     assert LEARNERS[name][3] in infosurf.plan(learner.with_information(method="monte_carlo")).slower.get(
         "learner", ""
@@ -170,5 +170,5 @@ def test_compiled_arithmetic_is_numpys(function, pairs):
     )
     with np.errstate(all="ignore"):
         expected = np.log(function(*np.array(pairs).T))
-    found = replay(events, np.array(pairs).T[None])[0]
+    found = replay(events, 0 * one, np.array(pairs).T[None])[0]
     assert found.clip(-700, 700) == pytest.approx(expected.clip(-700, 700), abs=1e-11)

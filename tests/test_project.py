@@ -36,7 +36,7 @@ def test_links_lead_somewhere():
 def test_starter_jobs_load_and_are_never_overwritten(tmp_path):
     files = infosurf.init(tmp_path)
     jobs = [file for file in files if file.suffix == ".toml" and "infosurf adapt" not in file.read_text()]
-    assert len(jobs) > 5 and all(len(infosurf.load_job(job).models) > 1 for job in jobs)
+    assert len(jobs) > 5 and all(infosurf.load_job(job).divergences for job in jobs)
     with pytest.raises(infosurf.InputError, match="exists already"):
         infosurf.init(tmp_path)
 

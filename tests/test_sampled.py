@@ -20,12 +20,13 @@ from infosurf.information.sampled.estimators import monte_carlo
 from infosurf.information.sampled.histogram import histogram
 from infosurf.information.sampled.simulation import simulate
 from infosurf.study.outcomes import every_outcome
-from infosurf.study.posterior import log_of
+from infosurf.study.parameters import SESSION
+from infosurf.study.posterior import log_average, log_of
 from infosurf.study.sessions import Round, Sessions
 
 
 def estimate(job, samples, seed=0, method=monte_carlo, **options):
-    return method(job.tables(job.design_at(0)), job.divergences, samples, seed, **options)
+    return method(job.compared(job.design_at(0)), job.divergences, samples, seed, **options)
 
 
 @pytest.mark.parametrize("row", [row for row in reference("information.csv") if row["standard_error"] != "0"])
@@ -41,7 +42,7 @@ def test_intervals_cover_the_exact_value(criterion):
     job = small_job(
         design={"A": 3.7, "pi": 0.6}, information={"criterion": criterion}, model_priors=[1, 2, 3]
     )
-    exact, tables = streamed(job, criterion)[0], job.tables(job.design_at(0))
+    exact, tables = streamed(job, criterion)[0], job.populations(job.design_at(0))
     runs = [monte_carlo(tables, job.divergences, 300, seed) for seed in range(300)]
     assert (
         0.91 <= np.mean([abs(run.information - exact) < 1.96 * run.standard_error for run in runs]) <= 0.985
@@ -57,14 +58,14 @@ def every_dataset(treatment):
         Round(treatment.rules, session, np.tile(schedule.seating(t), len(numbers)), outcomes[:, own.ravel()])
         for t, own in enumerate(np.hsplit(numbers, schedule.rounds))
     ]
-    return Sessions(len(numbers), schedule.players, rounds)
+    return Sessions(len(numbers), schedule.players, schedule.players, rounds)
 
 
 @settings(max_examples=20)
 @given(random_jobs(most=600))
 def test_both_ways_of_scoring_equal_enumeration(job):
     design = job.design_at(0)
-    tables = job.tables(design)
+    tables = job.populations(design)
     datasets = every_dataset(tables[0].treatment)
     expected = np.log(plain.likelihoods(job, design)) - datasets.log_nature()
     for short, row_bytes, sum_bytes in ((6, 10**8, 10**8), (0, 10**8, 10**8), (0, 600, 5000)):
@@ -72,7 +73,7 @@ def test_both_ways_of_scoring_equal_enumeration(job):
             mock.patch.object(scoring, "_SHORT_ROUNDS", short),
             mock.patch.multiple(likelihood, ROW_BYTES=row_bytes, _SUM_BYTES=sum_bytes),
         ):
-            found = [scoring.log_likelihoods(table, datasets) for table in tables]
+            found = [scoring.log_likelihoods(table, datasets)[0] for table in tables]
         assert np.array(found) == pytest.approx(expected, abs=1e-12)
 
 
@@ -89,17 +90,20 @@ def test_many_draws_follow_the_prior(keeps_spread):
         "epsilon": {"values": [0.1, 0.5], "weights": [1, 3]},
     }
     job = small_job(models=[with_delta if keeps_spread else without, "no_update"], parameters=weighted)
-    population = job.tables(job.design_at(0))[0].population
+    population = job.populations(job.design_at(0))[0]
     shares = (
-        np.bincount(population.draw(np.random.default_rng(0), 200_000), minlength=len(population.grid))
+        np.bincount(
+            population.draw(np.random.default_rng(0), 200_000).points, minlength=len(population.weights)
+        )
         / 200_000
     )
     assert shares == pytest.approx(population.weights, abs=0.004)
     logs = np.log(np.random.default_rng(1).random(len(shares)))
     for scale in (1, 2000):  # The second would underflow outside logarithms.
-        averaged = np.logaddexp.reduce(
-            (population.log_over_prior(scale * logs) + np.log(population.prior.weights)).ravel()
-        )
+        session = population.mesh.levels[SESSION]
+        at_points = scale * logs.reshape(population.shapes[0])
+        by_study = log_average(at_points, session.weights, [*session.axes.values()]).ravel()
+        averaged = np.logaddexp.reduce(by_study + np.log(population.prior.weights).ravel())
         assert averaged == pytest.approx(
             np.logaddexp.reduce(scale * logs + log_of(population.weights)), abs=1e-10
         )
@@ -107,8 +111,8 @@ def test_many_draws_follow_the_prior(keeps_spread):
 
 def test_simulated_datasets_have_their_likelihoods():
     job, rng = trust(rounds=2), np.random.default_rng(1)
-    table = job.tables(job.design_at(1))[1]
-    played = simulate(table, table.population.draw(rng, 200_000), rng).rounds
+    table = job.populations(job.design_at(1))[1]
+    played = simulate(table, table.draw(rng, 200_000), rng).rounds
     places = [table.rules.places(own.choices) for own in played]
     datasets = np.hstack([(investor + investor * trustee).reshape(-1, 2) for _, investor, trustee in places])
     counts = np.bincount(np.ravel_multi_index(datasets.T, (4,) * 4), minlength=256)

@@ -22,8 +22,8 @@ from infosurf.study.script import Question
 
 
 def estimates(job, samples, seeds):
-    tables = job.tables(job.design_at(0))
-    return np.array([monte_carlo(tables, job.divergences, samples, seed)[:2] for seed in range(seeds)]).T
+    compared = job.compared(job.design_at(0))
+    return np.array([monte_carlo(compared, job.divergences, samples, seed)[:2] for seed in range(seeds)]).T
 
 
 def test_a_left_out_action_gets_no_rounding_error(tmp_path):

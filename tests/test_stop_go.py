@@ -9,9 +9,9 @@ from infosurf.games import stop_go as game
 from infosurf.information.edges import examine
 from infosurf.study.axes import Grid
 from infosurf.study.outcomes import complete
+from infosurf.study.population import Population
 from infosurf.study.prior import Prior
 from infosurf.study.script import Question
-from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 
 MODELS = {model.name: model for model in game.models}
@@ -27,9 +27,9 @@ def table_at(name, A, p, epsilon, alpha):
     if "p" not in MODELS[name].choose.names:
         del axes["delta"]
     prior = Prior(Grid(axes), np.ones((1,) * len(axes)))
-    return Table(
+    return Population(
         Treatment(game, game.protocol, {"A": A, "pi": p, "pairs": 1, "rounds": 3}), MODELS[name], prior
-    )
+    ).tables[0]
 
 
 def test_strategies():
@@ -64,8 +64,8 @@ def test_a_full_tremble_is_a_coin(name, A, p):
 def test_delta_keeps_its_weight_when_perceptions_fall_outside():
     job = small_job(parameters={"delta": [0, 0.1], "epsilon": 0.1, "alpha": 0})
     table = job.tables(job.complete({"A": 3, "pi": 0.05}))[0]
-    assert table.grid.axes["p"] == pytest.approx([0.05, 0.15])
-    assert table.population.weights == pytest.approx([0.75, 0.25])
+    assert table.points["p"] == pytest.approx([0.05, 0.15])
+    assert table.weights() == pytest.approx([0.75, 0.25])
 
 
 @pytest.mark.parametrize(

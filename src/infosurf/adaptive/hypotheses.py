@@ -160,6 +160,10 @@ def _priors(
             listed = dict.fromkeys([*(name for name in table if name in taken[model]), *own], Quantity())
             call.check([*designs.axes, *listed])
         priors[model] = prior_of(model, Needs(listed, ()), table, own, weights.get(model))
+        if others := priors[model].others:
+            raise InputError(
+                f"parameters: {others[0].name}: list its values, without `per` or `distribution`."
+            )
     return priors
 
 

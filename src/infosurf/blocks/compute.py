@@ -28,8 +28,13 @@ def compute(job: Job, block: Block) -> Arrays:
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     elif block.stage:
         share, sampling = block.piece.of_samples(block.stage), sampling_of(job)
-        tallies = [tally(job.tables(d), job.divergences, sampling, block.stage, share) for d in block.designs]
-        arrays = {"tallies": np.array(tallies), "samples": np.full(len(tallies), len(share))}
+        tallies = [
+            tally(job.compared(d), job.divergences, sampling, block.stage, share) for d in block.designs
+        ]
+        arrays = {
+            "tallies": np.array([*map(np.vstack, tallies)]),
+            "samples": np.full(len(tallies), len(share)),
+        }
     else:
         estimates = np.array([_sampled(job, design) for design in block.designs])
         arrays = dict(zip(Estimate._fields, estimates.T, strict=True))
@@ -46,10 +51,10 @@ def sampling_of(job: Job) -> Sampling:
 
 
 def _sampled(job: Job, design: Design) -> Estimate:
-    tables, sampling = job.tables(design), sampling_of(job)
+    compared, sampling = job.compared(design), sampling_of(job)
     if job.information.method == "histogram":
-        return histogram(tables, job.divergences, sampling.samples, sampling.seed)
-    return monte_carlo(tables, job.divergences, *sampling)
+        return histogram(compared, job.divergences, sampling.samples, sampling.seed)
+    return monte_carlo(compared, job.divergences, *sampling)
 
 
 def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
@@ -61,7 +66,7 @@ def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
             yield held
             held.clear()
             size = 0
-        held.append(Prepared.of(job.tables(design), block.parameters))
+        held.append(Prepared.of(job.compared(design), block.parameters))
         size += held[-1].bytes
     yield held
 

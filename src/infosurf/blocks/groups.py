@@ -83,7 +83,7 @@ class Grouper:
         counting_matters = guess.counting > 20 * guess.setup
         # Past a few thousand designs, neighbours are alike enough.
         if counting_matters and 1 < len(members) <= _MOST_LAID_OUT and len(tiles) == 1:
-            signatures = [next(lay_out(self.job.tables(self._design(at))))[1].signature for at in members]
+            signatures = [next(lay_out(self.job.compared(self._design(at))))[1].signature for at in members]
             tiles = _grouped(members, np.array(signatures)[:, None])
         alike = next(tile for tile in tiles if typical in tile)
         if (size := self._size(members)) not in self.timings:
@@ -106,9 +106,9 @@ class Grouper:
         ]
 
     def _guess(self, members: Ints) -> Cost:
-        tables = self.job.tables(self._design(_typical(members)))
-        logarithms = len(tables) - 1 if self.job.information.criterion == "average" else 1
-        return estimate(tables, logarithms, 3600 * self.job.limits.design_core_hours)
+        compared = self.job.compared(self._design(_typical(members)))
+        logarithms = len(compared) - 1 if self.job.information.criterion == "average" else 1
+        return estimate(compared, logarithms, 3600 * self.job.limits.design_core_hours)
 
     def _check_limits(self, costs: list[tuple[Ints, Cost]], margin: float) -> None:
         a_design = max(cost.divided(LANES) / LANES for _, cost in costs)

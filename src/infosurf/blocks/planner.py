@@ -34,7 +34,7 @@ def plan(job: JobLike, workers: int = 1) -> Plan:
     planned = Planner(job, Workers(workers), _PATIENCE).of_grid()
     if planned.method != "monte_carlo":
         return planned
-    return replace(planned, slower=not_compiled(job.tables(job.design_at(len(job.designs) // 2))))
+    return replace(planned, slower=not_compiled(job.compared(job.design_at(len(job.designs) // 2))))
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Planner:
         columns = dict(zip(job.designs.axes, job.designs.points().T, strict=True)) | job.fixed
         points = np.column_stack([np.broadcast_to(columns[name], count) for name in job.quantities])
         with located(job.source):
+            _ = job.divergences
             try:
                 return self._plan(points, job.blocks)
             except TooLarge as refusal:

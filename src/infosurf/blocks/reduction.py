@@ -63,7 +63,7 @@ def _exact(job: Job, plan: Plan, parts: Ints, read: Reader) -> Floats:
         else:
             totals[members] += arrays["totals"]
     _, firsts, layout_of = np.unique(layouts, return_index=True, return_inverse=True)
-    datasets = np.array([dataset_count(job.treatment(plan.design(at))) for at in firsts])[layout_of]
+    datasets = np.array([dataset_count(job.compared(plan.design(at))) for at in firsts])[layout_of]
     _check(plan, np.arange(count), np.isclose(covered, datasets, rtol=1e-11, atol=0))
     # A divergence is never negative; rounding alone can make it so.
     return np.stack([weighted_sum(terms, totals).clip(min=0), np.zeros(count), seconds])
@@ -91,7 +91,7 @@ def _sampled(job: Job, plan: Plan, parts: Ints, read: Reader) -> tuple[Floats, P
             continue
         for place, (tally, count) in enumerate(zip(arrays["tallies"], arrays["samples"], strict=True)):
             at = int(plan.parts["first"][part]) + place
-            tallies[at].append(Tally(*tally))
+            tallies[at].append(Tally.of(tally))
             samples[at] += int(count)
             latest[at] = part if count else latest.get(at, part)
     further = [plan.parts[:0]]

@@ -102,7 +102,7 @@ def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) 
 
 
 def _prepared(job: Job, design: Design) -> Prepared:
-    return Prepared.of(job.tables(design), {})
+    return Prepared.of(job.compared(design), {})
 
 
 def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:
@@ -117,10 +117,10 @@ def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:
 
     def run(count: int) -> float:
         """The standard error, if there is one."""
-        tables, terms = job.tables(design), job.divergences
+        compared, terms = job.compared(design), job.divergences
         if settings.method == "histogram":
-            return histogram(tables, terms, count, 0).standard_error
-        return estimate(terms, tally(tables, terms, sampling, stage, stage[full - count : full]), count)[1]
+            return histogram(compared, terms, count, 0).standard_error
+        return estimate(terms, tally(compared, terms, sampling, stage, stage[full - count : full]), count)[1]
 
     count = min(full, max(2, 6000 // (treatment.schedule.matches * treatment.rules.turns.moves)))
     before, (seconds, error) = (0, 0.0), timed(partial(run, count))

@@ -1,7 +1,7 @@
 """`fit`, `simulate` and `power`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -48,18 +48,27 @@ def power(
     groups: Counts = None,
     pairs: Counts = None,
     sessions: Counts = None,
+    rounds: Counts = None,
     target: Annotated[float, typer.Option(metavar="P", help="The wanted chance of a right pick.")] = 0.8,
+    precision: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]ERROR", help="The wanted error of parameters.")
+    ] = None,
     studies: Annotated[int, typer.Option(metavar="N", help="Simulated studies a model and size.")] = 1000,
     seed: Seed = None,
     workers: Workers = None,
 ) -> None:
-    """Find how large a study must be to pick the true model."""
-    study = {
+    """Find how large a study must be to pick the true model, or to recover parameters."""
+    study: dict[str, Any] = {
         "design": assignments(design),
         "groups": _counts(groups),
         "pairs": _counts(pairs),
         "sessions": _counts(sessions),
     }
+    study["rounds"] = _counts(rounds)
+    if precision:
+        study["precision"] = (
+            precision[0] if len(precision) == 1 and "=" not in precision[0] else assignments(precision)
+        )
     print(
         infosurf.power(
             job, out, target=target, studies=studies, seed=seed, workers=workers, progress=True, **study

@@ -20,16 +20,18 @@ BOT, MET_BOT, TIMEOUT = "played with a bot", "a player had met a bot earlier", "
 
 @dataclass(frozen=True)
 class Played:
-    """A match without names. `unscored[seat]` says why that player's choices do not count, or is empty.
-
-    A player has a new number in each supergame.
-    """
+    """A match without names. `unscored[seat]` says why that player's choices do not count, or is empty."""
 
     round: int
     players: tuple[int, ...]
     possible: tuple[Moves, ...]
     unscored: tuple[str, ...]
     supergame: int = field(default=0, repr=False)
+
+    @property
+    def holders(self) -> list[tuple[int, int]]:
+        """Who holds each seat's memory, which starts again in each supergame."""
+        return [(self.supergame, player) for player in self.players]
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def _played(records: Sequence[Record], dictionary: Dictionary) -> tuple[Played, 
         reason = BOT if any(record.bots) else MET_BOT if met_bot else ""
         for person in people if any(record.bots) else ():
             tainted_since.setdefault(person, record.time)
-        players = tuple(numbers.number((record.supergame, person)) for person in people)
+        players = tuple(numbers.number(person) for person in people)
         unscored = tuple(reason or (TIMEOUT if late else "") for late in record.timeouts)
         matches.append(Played(record.round - 1, players, record.possible, unscored, record.supergame - 1))
     return tuple(matches)

@@ -1,53 +1,87 @@
 """The likelihood of recorded matches at every parameter point, with the gaps summed out exactly.
 
-Whatever the gaps leave certain is scored as simulated sessions are. The rest goes into a `Network`.
+Whatever the gaps leave certain is scored as simulated sessions are. The rest goes into a `Network`. Where
+players differ, a gap ties their parameters together, so the session is scored for each way to fill it in.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import islice, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from infosurf.data.records import Moves
 from infosurf.data.sessions import Played
 from infosurf.errors import InputError
-from infosurf.fitting.gaps import Gaps
+from infosurf.fitting.gaps import Gaps, unscored_chances
 from infosurf.fitting.network import Network
-from infosurf.information.likelihood import point_log_likelihoods
+from infosurf.information.likelihood import session_logs
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.numbering import places_of
 from infosurf.study.outcomes import complete, every_outcome
-from infosurf.study.posterior import LOG_ZERO, log_of
+from infosurf.study.parameters import STUDY
+from infosurf.study.population import Population
+from infosurf.study.posterior import log_of
 from infosurf.study.sessions import Round, Sessions
-from infosurf.study.table import Table
+
+MAX_FILLINGS = 5_000
+_AT_ONCE = 250
 
 
 class Matches(NamedTuple):
     """Those of a session that bear on its likelihood. The last axis of each array runs over them.
 
-    `place` is each one's in the session. A match with gaps stands in `choices` as one of its outcomes,
-    and `scored` leaves out the choices that `network` holds. `log_nature` is 0 for such a match.
+    `place` is each one's in the session. A match with gaps stands in `choices` as one of its outcomes, and
+    its `log_nature` is 0. Then either `scored` leaves out the choices that `network` holds, or `fillings`
+    has that place's outcomes, of shape (moves, outcomes), with nature's factor in each.
     """
 
     place: Ints
+    supergame: Ints
     round: Ints
-    players: Ints
+    people: Ints
     choices: Ints
     scored: np.ndarray
     log_nature: Floats
     network: Network
+    fillings: dict[int, tuple[Ints, Floats]]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.network.is_empty and not self.fillings
 
     def among(self, places: Collection[int]) -> "Matches":
         """Some of them, which must hold whole histories."""
         kept = np.isin(self.place, list(places), kind="table")
-        arrays = (array[..., kept] for array in self[:-1])
-        return Matches(*arrays, self.network.among(places))  # type: ignore[call-arg, arg-type]
+        arrays: dict[str, Any] = {
+            k: own[..., kept] for k, own in self._asdict().items() if isinstance(own, np.ndarray)
+        }
+        fillings = {place: own for place, own in self.fillings.items() if place in places}
+        return self._replace(**arrays, network=self.network.among(places), fillings=fillings)
+
+    def filled(self) -> Iterator["Matches"]:
+        """Itself, in each way that its `fillings` allow."""
+        at = np.searchsorted(self.place, list(self.fillings))
+        for ways in product(
+            *(zip(own.T, log_of(chances), strict=True) for own, chances in self.fillings.values())
+        ):
+            choices, log_nature = self.choices.copy(), self.log_nature.copy()
+            for column, (outcome, log_chance) in zip(at, ways, strict=True):
+                choices[:, column], log_nature[column] = outcome, log_chance
+            yield self._replace(choices=choices, log_nature=log_nature, fillings={})
 
 
 class Evidence:
     """One model at one design. Likelihoods are over the prior's grid, and nature's draws count."""
 
-    def __init__(self, table: Table) -> None:
-        self.table, self.rules = table, table.rules
+    def __init__(self, population: Population, seed: int = 0) -> None:
+        if population.mesh.dimensions(STUDY):
+            raise InputError(
+                f"model {population.name}: `fit` needs listed values for the parameters that a whole study "
+                "shares, and known shares. List them, as { from = 0, to = 1, points = 101 }."
+            )
+        self.population, self.rules, self._seed = population, population.rules, seed
         self._choices: dict[Moves, Ints] = {}
 
     def matches(self, played: Sequence[Played]) -> Matches:
@@ -59,40 +93,63 @@ class Evidence:
         counts = np.array([[not reason for reason in match.unscored] for match in played], bool)
         scored = counts.reshape(-1, turns.seats).T[turns.seat]
         log_nature = log_of(self.rules.chances(choices.reshape(-1, turns.moves))).sum(axis=1)
-        gaps = Gaps(self.table, {p for match in played if len(match.possible) > 1 for p in match.players})
-        for at, (place, match) in enumerate(zip(places, played, strict=True)):
-            if gaps.players.intersection(match.players):
-                possible = np.array([self._choices[moves] for moves in match.possible]).T
+        touched: set[Hashable] = {own for match in played if len(match.possible) > 1 for own in match.holders}
+        gaps, fillings = Gaps(self.population.tables[0], touched), {}
+        for at, (place, match) in enumerate(zip(places, played, strict=True) if touched else ()):
+            possible = np.array([self._choices[moves] for moves in match.possible]).T
+            if len(match.possible) > 1:
+                log_nature[at] = 0
+            if self.population.is_plain and touched.intersection(match.holders):
                 scored[gaps.add(place, match, possible), at] = False
-                log_nature[at] = 0 if len(match.possible) > 1 else log_nature[at]
+            elif len(match.possible) > 1:
+                fillings[place] = possible, unscored_chances(self.rules, match, possible)
+        if math.prod(len(chances) for _, chances in fillings.values()) > MAX_FILLINGS:
+            raise InputError(
+                f"its blanks can be filled in over {MAX_FILLINGS:,} ways, too many for model "
+                f"{self.population.name}, whose players differ. Fill some in, or fit fewer rounds."
+            )
         return Matches(
             np.array(places, np.int64),
+            np.unique([match.supergame for match in played], return_inverse=True)[1],
             np.array([match.round for match in played], np.int64),
             np.array([match.players for match in played], np.int64).reshape(-1, turns.seats).T,
             choices.reshape(-1, turns.moves).T,
             scored,
             log_nature,
             gaps.network,
+            fillings,
         )
 
     def log_likelihoods(self, sessions: Sequence[Matches]) -> Iterator[Floats]:
         """Of each session."""
-        for part, sums in point_log_likelihoods(self.table, self._together(sessions)):
-            for own, logs in zip(sessions[part], sums, strict=True):
-                logs = np.where(logs < LOG_ZERO / 2, -np.inf, logs) + own.log_nature.sum()
-                yield self.table.population.log_over_prior(logs + own.network.log_total())
+        if any(own.fillings for own in sessions):
+            for own in sessions:
+                filled, total = own.filled(), np.full(self.population.prior.weights.shape, -np.inf)
+                while some := list(islice(filled, _AT_ONCE)):
+                    total = np.logaddexp.reduce([total, *self.log_likelihoods(some)])
+                yield total
+        elif sessions:
+            networks = (
+                None if all(own.is_whole for own in sessions) else lambda at: sessions[at].network.log_total()
+            )
+            for part, logs in session_logs(self.population, self._together(sessions), self._seed, networks):
+                yield from (
+                    each + own.log_nature.sum() for each, own in zip(logs, sessions[part], strict=True)
+                )
 
     def _together(self, sessions: Sequence[Matches]) -> Sessions:
         session = np.repeat(np.arange(len(sessions)), [len(own.place) for own in sessions])
-        round_, players, choices, scored = (
+        supergame, round_, people, choices, scored = (
             np.concatenate([getattr(own, name) for own in sessions], axis=-1)
-            for name in ("round", "players", "choices", "scored")
+            for name in ("supergame", "round", "people", "choices", "scored")
         )
+        count = int(people.max(initial=0)) + 1
+        players = supergame * count + people
         rounds = [
             Round(self.rules, session[now], players[:, now], choices[:, now], scored[:, now])
-            for now in np.split(round_.argsort(kind="stable"), np.bincount(round_).cumsum()[:-1])
+            for now in places_of(round_)
         ]
-        return Sessions(len(sessions), int(players.max(initial=0)) + 1, rounds)
+        return Sessions(len(sessions), count, count * (int(supergame.max(initial=0)) + 1), rounds)
 
     def _number(self, outcomes: Sequence[Moves]) -> None:
         if new := [moves for moves in dict.fromkeys(outcomes) if moves not in self._choices]:
@@ -108,14 +165,14 @@ class Evidence:
         most = max(len(match.possible) for match in played)
         every = every_outcome(self.rules, most) if most > 1 else None
         blank = (0,) if every is None else (0, every.shape[1])
-        places, needed = [], set[int]()
+        places, needed = [], set[Hashable]()
         for at, match in reversed(list(enumerate(played))):
-            if len(match.possible) not in blank or needed.intersection(match.players):
+            if len(match.possible) not in blank or needed.intersection(match.holders):
                 if not match.possible:
                     raise InputError(
                         f"a match of round {match.round + 1} is wholly blank, and has too many outcomes to "
                         "sum out. Fill it in, or fit only the rounds before it."
                     )
                 places.append(at)
-                needed.update(match.players)
+                needed.update(match.holders)
         return places[::-1]

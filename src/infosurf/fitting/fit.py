@@ -25,7 +25,6 @@ from infosurf.study.axes import Floats, describe
 from infosurf.study.outcomes import spread
 from infosurf.study.posterior import log_of, normalise, summary, update
 from infosurf.study.prior import Prior
-from infosurf.study.table import Table
 
 POOLED = "all sessions"
 _PANELS = 5
@@ -153,7 +152,9 @@ def _fit_model(
     for at, session in enumerate(sessions):
         alike[*session.design.values()].append(at)
     for places in alike.values():  # Sessions of one design share a table.
-        evidence = Evidence(Table(job.treatment(sessions[places[0]].design), model, prior))
+        evidence = Evidence(
+            job.population(job.treatment(sessions[places[0]].design), m), job.information.seed
+        )
         for at, matches, logs in _scored(evidence, {at: sessions[at] for at in places}):
             total += logs
             each[at] = learn(sessions[at].name, logs)[0]
@@ -181,7 +182,7 @@ def _scored(evidence: Evidence, sessions: dict[int, Session]) -> Iterator[tuple[
     for count, (at, session) in enumerate(sessions.items(), 1):
         with located(f"session {session.name}"):
             waiting[at] = evidence.matches(session.matches)
-            if count == len(sessions) or len(waiting) == _AT_ONCE or not waiting[at].network.is_empty:
+            if count == len(sessions) or len(waiting) == _AT_ONCE or not waiting[at].is_whole:
                 yield from zip(
                     waiting, waiting.values(), evidence.log_likelihoods([*waiting.values()]), strict=True
                 )

@@ -13,6 +13,7 @@ from infosurf.data.sessions import Played
 from infosurf.fitting.network import Network
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.memories import advance
+from infosurf.study.rules import Rules
 from infosurf.study.table import Table
 
 
@@ -27,9 +28,9 @@ class _Last(NamedTuple):
 class Gaps:
     """Follows the `players` who are ever in a match with a gap. Give it their matches in order."""
 
-    def __init__(self, table: Table, players: set[int]) -> None:
+    def __init__(self, table: Table, players: set[Hashable]) -> None:
         self.table, self.players, self.network = table, players, Network(table)
-        self._last: dict[int, _Last] = {}
+        self._last: dict[Hashable, _Last] = {}
         self._views: dict[bytes, Ints] = {}
         turns = table.rules.turns
         self._moves = [np.flatnonzero(turns.is_choice & (turns.seat == seat)) for seat in range(turns.seats)]
@@ -37,9 +38,9 @@ class Gaps:
     def add(self, place: int, match: Played, possible: Ints) -> list[int]:
         """`possible` has shape (moves, outcomes). Returns the moves that the network now scores."""
         if (outcomes := possible.shape[1]) > 1:
-            self.network.add(place, {place: outcomes}, self._unscored_chances(match, possible))
+            self.network.add(place, {place: outcomes}, unscored_chances(self.table.rules, match, possible))
         taken, views = [], self._views_of(possible)
-        for seat, player in enumerate(match.players):
+        for seat, player in enumerate(match.holders):
             if player not in self.players:
                 continue
             memories = self._memories(player, place)
@@ -66,7 +67,7 @@ class Gaps:
             self._views[key] = self.table.rules.learnt(possible)
         return self._views[key]
 
-    def _memories(self, player: int, place: int) -> list[Hashable]:
+    def _memories(self, player: Hashable, place: int) -> list[Hashable]:
         """What the player may remember now. If that is open, it is tied to the player's last match."""
         last = self._last.get(player)
         if last is None or not self.table.model.has_memory:
@@ -84,11 +85,11 @@ class Gaps:
             self.network.add(place, sizes, (reached[..., None] == np.arange(len(memories))).astype(float))
         return memories
 
-    def _unscored_chances(self, match: Played, possible: Ints) -> Floats:
-        """Nature's factor. A choice that is neither recorded nor scored takes each action equally often."""
-        rules = self.table.rules
-        chances = rules.chances(possible).prod(axis=0)
-        for move in (move for seat, own in enumerate(self._moves) if match.unscored[seat] for move in own):
-            if len({moves[move] for moves in match.possible} - {None}) > 1:
-                chances = chances / rules.action_counts[rules.question_of(possible[move])]
-        return chances
+
+def unscored_chances(rules: Rules, match: Played, possible: Ints) -> Floats:
+    """Nature's factor. A choice that is neither recorded nor scored takes each action equally often."""
+    chances = rules.chances(possible).prod(axis=0)
+    for move in (move for move in rules.turns.choices if match.unscored[rules.turns.seat[move]]):
+        if len({moves[move] for moves in match.possible} - {None}) > 1:
+            chances = chances / rules.action_counts[rules.question_of(possible[move])]
+    return chances

@@ -11,6 +11,7 @@ import tomli_w
 from infosurf.files.writing import write_atomically
 from infosurf.job.job import Job
 from infosurf.job.prior_file import prior_as_csv
+from infosurf.study.mixture import Mixture
 
 OUTPUTS = ("next.toml", "priors")
 _HEADER = """\
@@ -30,6 +31,11 @@ def next_files(job: Job, folder: Path) -> dict[str, str]:
     keys["models"] = [
         own or f"my_study.py:{name}" for own, name in zip(keys["models"], job.names, strict=True)
     ]
+    for mixture in (model for model in job.models if isinstance(model, Mixture)):
+        table = keys["mixtures"][mixture.name]
+        table["types"] = [
+            own or f"my_study.py:{kind.name}" for own, kind in zip(table["types"], mixture.types, strict=True)
+        ]
     keys["model_priors"] = dict(zip(job.names, job.model_priors.tolist(), strict=True))
     keys["parameters"], files = job.shared_axes(), {}
     for number, (model, prior) in enumerate(zip(job.models, job.priors, strict=True), 1):
@@ -38,6 +44,10 @@ def next_files(job: Job, folder: Path) -> dict[str, str]:
             files[file], keys["parameters"][model.name] = prior_as_csv(prior), {"file": file}
             if spread := job.needs[model.name].spread:
                 keys["parameters"][model.name][spread] = prior.grid.axes[spread].tolist()
+        if prior.others:
+            keys["parameters"].setdefault(model.name, {}).update(
+                {own.name: own.as_table() for own in prior.others}
+            )
     return files | {"next.toml": _HEADER + tomli_w.dumps(keys)}
 
 

@@ -41,15 +41,23 @@ class Fit:
 
     @property
     def next_job(self) -> Job:
-        """The job with the posteriors as its priors, and the winner as its reference."""
+        """The job with the posteriors as its priors, and the winner as its reference.
+
+        A job about parameters keeps its reference, and one of a single model becomes such a job.
+        """
         weights, log_odds = self.models["posterior"].to_numpy(), self.models["log_odds"].to_numpy()
-        runner_up = np.sort(log_odds)[-2]
+        runner_up = np.sort([-np.inf, *log_odds])[-2]
         if np.isfinite(runner_up) and np.exp(runner_up) < _LEAST_WEIGHT:
             # Models that have lost by more than a double can hold are still rivals, at their own odds.
             weights = np.where(
                 log_odds == 0, 1, _LEAST_RUNNER_UP * np.exp((log_odds - runner_up).clip(max=0))
             )
-        job = self.job.with_information(weights.clip(min=_LEAST_WEIGHT).tolist(), reference=self.winner)
+        job, changes = self.job, dict[str, str]()
+        if len(job.models) == 1 and (job.priors[0].names or len(job.types) > 1):
+            changes["criterion"] = "parameters"
+        if job.information.criterion != "parameters":
+            changes["reference"] = self.winner
+        job = job.with_information(weights.clip(min=_LEAST_WEIGHT).tolist(), **changes)
         # The next experiment's files will be of another design.
         data = {key: value for key, value in job.data.plain().items() if key != "design"}
         return job.with_priors(self.posteriors, data | {"fitted": [*job.data.fitted, *self.marks]})

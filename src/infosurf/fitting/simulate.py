@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,13 @@ from infosurf.fitting.rows import as_rows
 from infosurf.information.sampled import simulation
 from infosurf.information.sampled.streams import random_stream
 from infosurf.job.job import Job, JobLike, load_job
-from infosurf.study.axes import Floats, Grid, describe, parse_axis
+from infosurf.study.axes import Floats, Grid, Quantity, describe, parse_axis
+from infosurf.study.mixture import Mixture
+from infosurf.study.model import Model
+from infosurf.study.parameters import STUDY, Parameter
+from infosurf.study.population import Population
 from infosurf.study.prior import Prior
-from infosurf.study.table import Table
+from infosurf.study.treatment import Treatment
 
 MAX_MATCHES = 10_000_000
 
@@ -63,11 +68,12 @@ def simulate(
     seed = job.information.seed if seed is None else seed
     rng = random_stream(seed, chosen, "simulate", job.names[m])
     with located("parameters"):
-        prior, truth = _pinned(job, m, parameters or {}, rng)
-    table, parts = Table(treatment, job.models[m], prior), list[pd.DataFrame]()
+        pinned, prior, truth = _pinned(job, m, treatment, parameters or {}, rng)
+    population, parts = Population(treatment, pinned, prior), list[pd.DataFrame]()
     for size in simulation.batches(treatment, sessions):
-        points = table.population.draw_given(rng, prior.draw(rng, 1), size)[0]
-        parts.append(as_rows(simulation.simulate(table, points, rng), treatment, names))
+        parts.append(
+            as_rows(simulation.simulate(population, population.draw(rng, 1, size), rng), treatment, names)
+        )
         parts[-1]["session"] += int(parts[-2]["session"].iloc[-1]) if len(parts) > 1 else 0
     data = pd.concat(parts, ignore_index=True)
     stem = f"simulated_{job.names[m]}_{rng.integers(16**6):06x}_"
@@ -82,22 +88,40 @@ def simulate(
 
 
 def _pinned(
-    job: Job, m: int, given: Mapping[str, Any], rng: np.random.Generator
-) -> tuple[Prior, dict[str, float]]:
-    """A prior with all its weight on one point, and that point."""
-    prior, quantities = job.priors[m], job.needs[job.names[m]].parameters
+    job: Job, m: int, treatment: Treatment, given: Mapping[str, Any], rng: np.random.Generator
+) -> tuple[Model | Mixture, Prior, dict[str, float]]:
+    """The model and a prior in which the study's parameters are at one point, and that point.
+
+    A session's or a player's parameter that is `given` is the same for all.
+    """
+    model, prior, quantities = job.models[m], job.priors[m], job.needs[job.names[m]].parameters
     fixed = {}
-    for name, value in match_keys(given, prior.grid.axes, f"parameter of {job.names[m]}").items():
+    for name, value in match_keys(given, prior.names, f"parameter of {job.names[m]}").items():
         with located(name):
-            fixed[name] = float(parse_axis([value], quantities[name]).values[0])
-    truth = prior.grid[int(Prior(prior.grid, _given(prior, fixed)).draw(rng, 1)[0])] | fixed
+            fixed[name] = float(parse_axis([value], quantities.get(name)).values[0])
+    listed = {name: value for name, value in fixed.items() if name in prior.grid.axes}
+    truth = prior.grid[int(Prior(prior.grid, _given(prior, listed)).draw(rng, 1)[0])] | fixed
+    population, shares = job.population(treatment, m), dict[str, float]()
+    if population.mesh.dimensions(STUDY):
+        drawn = {name: float(own.flat[0]) for name, own in population.draw(rng, 1).values.items()}
+        truth = {own.name: drawn[own.name] for own in prior.others if own.level == STUDY} | truth
+        if isinstance(model, Mixture) and model.shares is None:
+            shares = {name: drawn[name] for name in model.share_names}
+            model = replace(model, shares=np.array([*shares.values()]))
     axes = {name: np.array([value]) for name, value in truth.items()}
     if spread := job.needs[job.names[m]].spread:
         steps = np.sort(prior.grid.axes[spread])  # The smaller spreads are the offsets that can be drawn.
         axes[spread] = np.append(steps[steps < truth[spread] - 1e-12], truth[spread])
     weights = np.zeros(Grid(axes).shape)
     weights.flat[-1] = 1
-    return Prior(Grid(axes), weights), truth
+    others = tuple(own for own in prior.others if own.name not in truth)
+    parents = {own.name: own for own in others} | {
+        name: Parameter.parse(name, v) for name, v in truth.items()
+    }
+    for own in others:
+        with located(own.name):
+            own.check(quantities.get(own.name, Quantity()), parents)
+    return model, Prior(Grid(axes), weights, others), truth | shares
 
 
 def _given(prior: Prior, fixed: Mapping[str, float]) -> Floats:

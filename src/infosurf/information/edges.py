@@ -70,7 +70,7 @@ def _change(here: Table, there: Table) -> float:
         own_places, other_places
     ):  # A perceived value or an action has gone.
         return 1.0
-    weighted = here.population.weights > 0
+    weighted = here.weights() > 0
     return max(
         float(np.abs(own - other).max(where=weighted, initial=0))
         for _, rows in survey([here, there], _ROUNDS, _MEMORIES)

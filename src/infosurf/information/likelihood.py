@@ -3,16 +3,19 @@
 Nature's factor, which is the same for every model, is left out.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from infosurf.information.levels import Levels
 from infosurf.information.rows import RowSet
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.memories import Memories
 from infosurf.study.numbering import combinations
-from infosurf.study.posterior import LOG_ZERO
+from infosurf.study.parameters import SESSION
+from infosurf.study.population import Population
+from infosurf.study.posterior import LOG_ZERO, log_average
 from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
@@ -23,27 +26,29 @@ _SUM_BYTES = 256 << 20
 class Chosen(NamedTuple):
     """One turn of one round. `cases` are its distinct (round, memory, choice), for `Table.row`.
 
-    `case_of` has shape (askers, matches), and `session` (matches,).
+    `case_of` and `players` have shape (askers, matches), and `session` (matches,).
     """
 
     cases: list[tuple[int, Hashable, int]]
     case_of: Ints
     session: Ints
+    players: Ints
 
 
 def choices_made(table: Table, sessions: Sessions) -> Iterator[Chosen]:
     """Every player's choices, with what it remembered as it made them."""
-    memories = Memories(table, len(sessions), sessions.players)
+    memories = Memories(table, len(sessions) * sessions.players)
     for round_, played in enumerate(sessions.rounds):
-        known, held = memories.all, memories.of(played.session, played.players)
+        present = sessions.present(played) if table.model.has_memory else played.players
+        known, held = memories.all, memories.of(present)
         seen = round_ if table.sees_round else 0
         for turn in (turn for turn in table.rules.turns.all if not turn.is_nature and len(played.session)):
             columns = [held[turn.askers.seats], played.counted(turn.moves)]
             found, case_of = combinations(columns, [len(known), table.rules.choice_count])
             cases = [(seen, known[memory], choice) for memory, choice in found]
-            yield Chosen(cases, case_of, played.session)
-        if round_ + 1 < len(sessions.rounds) and len(played.session):
-            memories.learn(played)
+            yield Chosen(cases, case_of, played.session, played.players[turn.askers.seats])
+        if round_ + 1 < len(sessions.rounds) and len(played.session) and table.model.has_memory:
+            memories.learn(present, played.views)
 
 
 def point_log_likelihoods(table: Table, sessions: Sessions) -> Iterator[tuple[slice, Floats]]:
@@ -57,10 +62,35 @@ def point_log_likelihoods(table: Table, sessions: Sessions) -> Iterator[tuple[sl
         yield slice(start, start + step), (_learning_logs if table.learns else _row_logs)(table, some)
 
 
-def _learning_logs(table: Table, sessions: Sessions) -> Floats:
-    from infosurf.information.learning.replay import learning_logs  # Only this needs the compiler.
+def session_logs(
+    population: Population, sessions: Sessions, seed: int, more: Callable[[int], Floats] | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """Ranges of the sessions, with log likelihoods of shape (sessions, *the prior's grid). log 0 is -inf.
 
-    return learning_logs(table, sessions)
+    The study must have no continuous parameters. For a plain population, `more` may give each session
+    another term, over the table's points.
+    """
+    level, shape = population.mesh.levels[SESSION], population.prior.weights.shape
+    if not population.is_plain:
+        step = max(1, _SUM_BYTES // 8 // population.prior.weights.size)
+        for start in range(0, len(sessions), step):
+            logs = Levels(population, sessions.between(start, start + step), seed, start).of_sessions()
+            yield slice(start, start + step), np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+        return
+    for part, sums in point_log_likelihoods(population.tables[0], sessions):
+        if more:
+            for at, own in enumerate(sums, part.start):
+                own += more(at).clip(min=LOG_ZERO)
+        logs = log_average(sums.reshape(-1, *population.shapes[0][1:]), level.weights, [*level.axes.values()])
+        logs = np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
+        yield part, np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+
+
+def _learning_logs(table: Table, sessions: Sessions) -> Floats:
+    from infosurf.information.learning.replay import Replay  # Only this needs the compiler.
+
+    values = {name: own[None] for name, own in table.points.items()}
+    return Replay(table, sessions).logs(np.arange(len(sessions)), values, (1, table.size))
 
 
 def _row_logs(table: Table, sessions: Sessions) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.toml import read_toml
+from infosurf.job.about import about_of
 from infosurf.job.cast import Cast
 from infosurf.job.designs import (
     block_pieces,
@@ -27,10 +28,13 @@ from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
 from infosurf.job.trial import try_game, try_models
 from infosurf.job.user_code import is_reference, relative
-from infosurf.study.axes import Design, Floats, parse_axis
+from infosurf.study.axes import Design, Floats
 from infosurf.study.criteria import Divergence, divergences
 from infosurf.study.game import Game
+from infosurf.study.mixture import Mixture, types_of
 from infosurf.study.model import Model
+from infosurf.study.parameters import Parameter
+from infosurf.study.population import Population
 from infosurf.study.prior import Prior
 from infosurf.study.probes import differ, probe_game, probe_model
 from infosurf.study.protocol import Matching
@@ -39,7 +43,17 @@ from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 
 KEYS = (
-    *("game", "models", "model_priors", "groups", "pairs", "rounds", "supergames", "continuation"),
+    *(
+        "game",
+        "models",
+        "mixtures",
+        "model_priors",
+        "groups",
+        "pairs",
+        "rounds",
+        "supergames",
+        "continuation",
+    ),
     *("matching", "swap", "stopping"),
     *("design", "parameters", "information", "blocks", "named", "search", "data", "money", "limits"),
 )
@@ -51,7 +65,8 @@ class Job:
 
     Args:
         game: A built-in game's name, "file.py:name", or a `Game`. By default "stop_go".
-        models: At least two, each a name, "file.py:name", a `Model` or a bare function.
+        models: Each a name, "file.py:name", a `Model`, a bare function, or the name of a mixture.
+        mixtures: By name, the `types` of each mixture and, if they are known, their `shares`.
         model_priors: A weight for each model, as a list or by name. By default they are equal.
         groups: Groups in a session. This and the next four may be axes, as in `design`.
         pairs: The same as `groups`, for a game of two players.
@@ -85,6 +100,7 @@ class Job:
         *,
         game: Game | str | None = None,
         models: Sequence[Model | Callable[..., Any] | str] | None = None,
+        mixtures: Keys = None,
         model_priors: Any = None,
         groups: Any = None,
         pairs: Any = None,
@@ -113,7 +129,7 @@ class Job:
         self.text = ""
         """The job file as it was written, if there was one."""
         self._keys = keys = match_keys(given | other, KEYS, "key")
-        cast = Cast(keys.get("game", "stop_go"), keys.get("models"), self.folder)
+        cast = Cast(keys.get("game", "stop_go"), keys.get("models"), keys.get("mixtures", {}), self.folder)
         self.game, self.models = cast.game, cast.models
         self.references, self.fingerprints = cast.references, cast.fingerprints
         self.names = tuple(model.name for model in self.models)
@@ -169,14 +185,42 @@ class Job:
         """The game as it is run at a complete design."""
         return Treatment(self.game, self.protocol, design)
 
-    def tables(self, design: Design) -> list[Table]:
-        """Each model's table at a complete design."""
+    def populations(self, design: Design) -> list[Population]:
+        """Each model at a complete design."""
         treatment = self.treatment(design)
-        return [Table(treatment, *pair) for pair in zip(self.models, self.priors, strict=True)]
+        return [self.population(treatment, m) for m in range(len(self.models))]
+
+    def population(self, treatment: Treatment, m: int) -> Population:
+        return Population(treatment, self.models[m], self.priors[m], self.information.points)
+
+    def compared(self, design: Design) -> list[Population]:
+        """What the `divergences` are between: the models, or the reference given `about` and not."""
+        populations = self.populations(design)
+        if self.information.criterion != "parameters":
+            return populations
+        return [populations[self.reference].knowing(self.about), populations[self.reference]]
+
+    def tables(self, design: Design) -> list[Table]:
+        """The table of each of the models' `types`."""
+        return [table for population in self.populations(design) for table in population.tables]
+
+    @property
+    def types(self) -> list[Model]:
+        """The models, with a mixture's types in its place."""
+        return [kind for model in self.models for kind in types_of(model)]
+
+    @property
+    def reference(self) -> int:
+        return self.names.index(str(self.information.reference))
+
+    @property
+    def about(self) -> list[str]:
+        """The reference's parameters that are to be learnt."""
+        return about_of(self.information.about, self.models[self.reference], self.priors[self.reference])
 
     def uses(self, name: str) -> bool:
         """Whether the game or any model takes an argument of this name."""
-        calls = [call for model in self.models for call in (model.choose, model.remember)]
+        calls = [call for model in self.types for call in (model.choose, model.remember)]
         return name in self.game.script.names or any(name in call.names for call in calls)
 
     @property
@@ -185,8 +229,8 @@ class Job:
         return " or ".join("the game" if name == "game" else f"model {name}" for name in self.fingerprints)
 
     def probe(self, design: Design) -> Floats:
-        """Shape (1 + models, 3): what the game and each model return at a design. Built-in ones give 0."""
-        probes = np.zeros((1 + len(self.models), 3))
+        """Shape (1 + types, 3): what the game and each model return at a design. Built-in ones give 0."""
+        probes = np.zeros((1 + len(self.types), 3))
         tables = self.tables(design) if self.fingerprints else []
         if "game" in self.fingerprints:
             probes[0] = probe_game(tables[0].treatment, self.fingerprints["game"])
@@ -197,7 +241,7 @@ class Job:
 
     def changed(self, old: Floats, new: Floats) -> str:
         """The game or the first model whose probes differ, in words; empty if none does."""
-        subjects = [f"game {self.game.name}", *(f"model {name}" for name in self.names)]
+        subjects = [f"game {self.game.name}", *(f"model {model.name}" for model in self.types)]
         return next((name for name, has in zip(subjects, differ(old, new), strict=True) if has), "")
 
     def __getstate__(self) -> tuple[dict[str, Any], Floats]:
@@ -220,8 +264,13 @@ class Job:
     @property
     def divergences(self) -> tuple[Divergence, ...]:
         """The terms of the job's criterion."""
-        reference = self.names.index(str(self.information.reference))
-        return divergences(self.information.criterion, reference, self.model_priors.tolist())
+        if self.information.criterion == "parameters":
+            return divergences("one_sided", 0, [1, 1])
+        if len(self.models) < 2:
+            raise InputError(
+                'models: list at least two models to tell apart, or set criterion = "parameters".'
+            )
+        return divergences(self.information.criterion, self.reference, self.model_priors.tolist())
 
     def with_information(self, model_priors: Any = None, **changes: Any) -> "Job":
         """This job with other model priors or `[information]` settings. Nothing is loaded or tried again."""
@@ -252,9 +301,10 @@ class Job:
         """The axes of `[parameters]` that hold for any model, as plain data."""
         given = self._keys.get("parameters") or {}
         own = [name.casefold() for name in self.names]
-        axes = {name: parse_axis(axis) for name, axis in given.items() if name.casefold() not in own}
         return {
-            name: {"values": a.values.tolist(), "weights": a.weights.tolist()} for name, a in axes.items()
+            name: Parameter.parse(name, given[name]).as_table()
+            for name in given
+            if name.casefold() not in own
         }
 
     def replace(self, **keys: Any) -> "Job":
@@ -269,6 +319,12 @@ class Job:
         """
         start = (folder or self.folder).resolve()
         named = {k: relative(str(r), start) if is_reference(r) else r for k, r in self.references.items()}
+        mixtures = {
+            own.name: {"types": [named[kind.name] for kind in own.types]}
+            | ({} if own.shares is None else {"shares": own.shares.tolist()})
+            for own in self.models
+            if isinstance(own, Mixture)
+        }
         optional = {"search": self.search, "data": self.data, "money": self.money, "limits": self.limits}
         return {
             "game": named["game"],
@@ -279,6 +335,7 @@ class Job:
                 if key in self._keys
             },
             "models": [named[name] for name in self.names],
+            **({"mixtures": mixtures} if mixtures else {}),
             "model_priors": self.model_priors.tolist(),
             "design": {name: values.tolist() for name, values in self.designs.axes.items()},
             "parameters": dict(zip(self.names, map(prior_as_table, self.priors), strict=True)),
@@ -296,6 +353,28 @@ class Job:
             )
         with located("reference"):
             reference = match_name((settings.reference or self.names[0]).split(":")[-1], self.names, "model")
+        model, prior = self.models[self.names.index(reference)], self.priors[self.names.index(reference)]
+        if settings.criterion == "parameters":
+            with located("about"):
+                about_of(settings.about, model, prior)
+            if settings.method == "histogram":
+                raise InputError("the histogram only tells models apart. Use monte_carlo.")
+        elif settings.about is not None:
+            raise InputError('about: it needs criterion = "parameters". Set that, or remove it.')
+        if settings.points and settings.points & (settings.points - 1):
+            raise InputError(f"points: {settings.points} is not a power of two. Use one such as 1024.")
+        models = (
+            [(model, prior)]
+            if settings.criterion == "parameters"
+            else zip(self.models, self.priors, strict=True)
+        )
+        for model, prior in models if settings.method == "exact" and not settings.is_open else ():
+            unknown = ["the shares"] if isinstance(model, Mixture) and model.shares is None else []
+            if continuous := unknown + [own.name for own in prior.others if own.distribution]:
+                raise InputError(
+                    f"the exact method needs listed values, but model {model.name} has a continuous prior on "
+                    f'{continuous[0]}. List its values, or set method = "monte_carlo".'
+                )
         return settings.model_copy(update={"reference": reference})
 
     def _named(self, given: Any) -> dict[str, dict[str, float]]:

@@ -7,9 +7,10 @@ import numpy as np
 from infosurf.errors import InputError, located
 from infosurf.files.results import ResultsFolder, differences
 from infosurf.job.job import Job, JobLike, load_job
+from infosurf.study.mixture import Mixture
 from infosurf.study.protocol import SIZES
 
-_SAMPLING = ("samples", "seed", "target_error")
+_SAMPLING = ("samples", "seed", "target_error", "points")
 _PROBED = "probed"
 
 
@@ -21,6 +22,12 @@ def study_identity(job: Job) -> dict[str, Any]:
         "models": job.names,
         "code_digest": job.fingerprints,
         **{key: resolved[key] for key in ("model_priors", "parameters")},
+        "mixtures": {
+            own.name: [[kind.name for kind in own.types], None if own.shares is None else own.shares.tolist()]
+            for own in job.models
+            if isinstance(own, Mixture)
+        }
+        or None,
         "matching": None if protocol.matching == usual.matching else np.array(protocol.matching).tolist(),
         "swap": None if protocol.swap == usual.swap else protocol.swap,
         "stopping": protocol.stopping and "continuation" in job.quantities or None,
@@ -63,9 +70,10 @@ def recorded(job: Job, folder: ResultsFolder) -> dict[str, Any]:
 def stored_job(folder: ResultsFolder, given: JobLike | None = None) -> Job:
     """The job whose surface a folder holds, made again from its record unless it is given."""
     record = folder.record()
+    types = [name for own in record["job"].get("mixtures", {}).values() for name in own["types"]]
     if given is not None:
         job = as_begun(load_job(given), folder)
-    elif None in (record["job"]["game"], *record["job"]["models"]):
+    elif None in (record["job"]["game"], *record["job"]["models"], *types):
         raise InputError(f"{folder.path}: its game or models were objects in memory. Pass the job as `job=`.")
     else:
         with located(f"{folder.path} (if its files have moved, give the job with --job)"):

@@ -6,7 +6,7 @@ import numpy as np
 
 from infosurf.study.axes import Floats, Ints, read_only
 from infosurf.study.caller import Caller, Values
-from infosurf.study.numbering import Numbering, combinations
+from infosurf.study.numbering import Numbering, combinations, places_of
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.skeleton import array_count, join, split
 
@@ -43,8 +43,7 @@ class Learners:
     def _cases(self, players: Ints, numbers: Ints, span: int) -> list[tuple[tuple, int, Ints]]:
         """Each distinct skeleton and number, with the places that have them."""
         cases, case_of = combinations([self._held[players], numbers], [len(self._skeletons.things), span])
-        order = case_of.astype(np.min_scalar_type(len(cases))).argsort(kind="stable")
-        places = np.split(order, np.bincount(case_of).cumsum()[:-1])
+        places = places_of(case_of)
         return [
             (self._skeletons.things[held], number, own)
             for (held, number), own in zip(cases, places, strict=False)

@@ -6,7 +6,6 @@ import numpy as np
 
 from infosurf.study.axes import Ints
 from infosurf.study.numbering import Numbering, PairTable, factorize
-from infosurf.study.sessions import Round
 from infosurf.study.table import Table
 
 _KEPT = 2_000
@@ -27,27 +26,23 @@ def advance(table: Table, memories: Sequence[Hashable], views: Ints) -> tuple[li
 
 
 class Memories:
-    """What every player of some sessions remembers."""
+    """What each of so many players remembers."""
 
-    def __init__(self, table: Table, sessions: int, players: int) -> None:
-        self._table, self._players, self._known = table, players, _Known(table, [table.start])
-        self._held = np.zeros(sessions * players if table.model.has_memory else 0, np.int64)
+    def __init__(self, table: Table, players: int) -> None:
+        self._table, self._known = table, _Known(table, [table.start])
+        self._held = np.zeros(players if table.model.has_memory else 0, np.int64)
 
     @property
     def all(self) -> list[Hashable]:
         return self._known.all.things
 
-    def of(self, session: Ints, players: Ints) -> Ints:
+    def of(self, players: Ints) -> Ints:
         """Some players' places in `all`."""
-        if len(self.all) == 1:
-            return np.zeros(players.shape, np.int64)
-        return self._held.take(session * self._players + players)
+        return np.zeros(players.shape, np.int64) if len(self.all) == 1 else self._held.take(players)
 
-    def learn(self, played: Round) -> None:
-        if not self._table.model.has_memory:
-            return
-        present = played.session * self._players + played.players
-        self._held[present] = self._known.after(self._held.take(present), played.views)
+    def learn(self, players: Ints, views: Ints) -> None:
+        """For a model that has a memory."""
+        self._held[players] = self._known.after(self._held.take(players), views)
         if len(self.all) > _KEPT:  # Rich memories seldom recur, so only those that are still held are kept.
             kept, self._held = factorize(self._held, len(self.all))
             self._known = _Known(self._table, [self.all[at] for at in kept.tolist()])

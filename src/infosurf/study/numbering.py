@@ -96,3 +96,16 @@ class PairTable:
             self._known.flat[new] = [self._function(*divmod(key, width)) for key in new.tolist()]
             values = self._known.take(keys)
         return values
+
+
+def places_of(numbers: Ints) -> list[Ints]:
+    """For each number from 0 to the largest, the places at which it stands.
+
+    >>> [own.tolist() for own in places_of(np.array([2, 0, 2]))]
+    [[1], [], [0, 2]]
+    """
+    counts = np.bincount(numbers)
+    order = numbers.astype(np.min_scalar_type(len(counts))).argsort(
+        kind="stable"
+    )  # Short ones sort by radix.
+    return np.split(order, counts.cumsum()[:-1])

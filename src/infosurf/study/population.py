@@ -1,84 +1,151 @@
-"""A model's parameter points at one design: drawing them, and averaging likelihoods over them."""
+"""A model at one design, with all the ways in which its studies, sessions and players can differ."""
 
+import copy
 import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from infosurf.study.axes import Design, Floats, Grid, Ints
-from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp
-from infosurf.study.prior import Luck, Perception, Prior, check_size
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.mesh import Mesh
+from infosurf.study.mixture import TYPE, Mixture, types_of
+from infosurf.study.model import Model
+from infosurf.study.parameters import PLAYER, SESSION, STUDY
+from infosurf.study.prior import Luck, Prior, check_size
+from infosurf.study.sessions import Drawn
+from infosurf.study.table import Table
+from infosurf.study.treatment import Treatment
+
+_TRIAL_POINTS = {0: 1, 1: 64, 2: 12, 3: 6}
+"""The size of each cloud on which a model is tried, by the number of clouds."""
 
 
 class Population:
-    """A study draws a point of the `prior`. Given that, each session may draw a perceived value.
+    """`tables` has one for each type. Continuous parameters have only a few trial points there.
 
-    `grid` spans the parameters that the model names. A perceived value is its last axis, and replaces the
-    spread that governs it. `weights` are flat over `grid`.
+    If it `is_plain`, all of a session's players stand at one point of one table. Likelihoods are given the
+    true values of the parameters that are `known`. `points` scales the clouds that integrate the others.
     """
 
     def __init__(
-        self, prior: Prior, perception: Perception | None, named: Collection[str], design: Design
+        self, treatment: Treatment, model: Model | Mixture, prior: Prior, points: int | None = None
     ) -> None:
-        self.prior, axes = prior, dict(prior.grid.axes)
-        self._given_spread: Floats | None = None
-        if perception and perception.name in named:
-            axes[perception.name], self._given_spread = perception.points(design, axes[perception.spread])
-            self._spread_axis = list(axes).index(perception.spread)
-            self._keeps_spread = perception.spread in named
-            if not self._keeps_spread:
-                del axes[perception.spread]
-        self.grid = Grid(axes)
-        check_size(list(self.grid.shape))
+        self.treatment, self.rules, self.model, self.prior = treatment, treatment.rules, model, prior
+        self.name, self.types, self.points = model.name, types_of(model), points
+        self.mesh = mesh = Mesh(model, prior, treatment.game.perception, treatment.design)
+        self.known: Sequence[str] = ()
+        self.clouds = sum(mesh.dimensions(level) > 0 for level in range(3))
+        player = mesh.levels[PLAYER]
+        self.players_differ = isinstance(model, Mixture) or bool(player.axes or player.continuous)
+        self.is_plain = not (self.clouds or self.players_differ)
+
+        values, rng = dict(mesh.listed), np.random.default_rng(0) if self.clouds else None
+        for level in range(3) if rng else ():
+            scores = 1.2 * rng.standard_normal((mesh.dimensions(level), _TRIAL_POINTS[self.clouds]))  # type: ignore[union-attr]
+            values |= mesh.continuous(
+                level, [mesh.along(own, [mesh.levels[level].cloud_axis]) for own in scores], values
+            )
+        own_values = [{name: values[name] for name in values if name in kind.names} for kind in self.types]
+        self.shapes = [
+            np.broadcast_shapes((1,) * mesh.ndim, *(v.shape for v in own.values())) for own in own_values
+        ]
+        """Where each table's points lie in the mesh."""
+        self.tables = [*map(self._table, self.types, own_values, self.shapes)]
+
+    def knowing(self, names: Sequence[str]) -> "Population":
+        other = copy.copy(self)
+        other.known, other.is_plain = names, False
+        return other
 
     @cached_property
     def weights(self) -> Floats:
-        """The prior weight of each point of `grid`."""
-        return self.weights_of(self.prior)
+        """For a plain one: the prior weight of each point of its table."""
+        return self.weights_on(self.shapes[0], self.prior).ravel()
 
-    def weights_of(self, prior: Prior) -> Floats:
-        """The weights on `grid` that follow from another prior on the same axes."""
-        if self._given_spread is None:
-            return prior.weights.ravel()
-        shared = list(range(prior.weights.ndim))
-        kept = [axis for axis in shared if self._keeps_spread or axis != self._spread_axis]
-        given, on_grid = [self._spread_axis, len(shared)], [*kept, len(shared)]
-        operands: list[Any] = [prior.weights, shared, self._given_spread, given, on_grid]
-        return np.einsum(*operands).ravel()
-
-    def log_over_prior(self, logs: Floats) -> Floats:
-        """Average likelihoods over a session's own draw: from logs of shape (..., points) to the prior's."""
-        lead, given = logs.shape[:-1], self._given_spread
-        logs = logs.reshape((*lead, *self.grid.shape))
-        if given is None:
-            return logs
-        spread_axis = len(lead) + self._spread_axis
-        top = logs.max(axis=-1, keepdims=True).clip(min=LOG_ZERO)
-        underflows = (logs < top - 600) & (logs > LOG_ZERO / 2)
-        if not self._keeps_spread and not underflows.any():
-            return np.moveaxis(log_of(np.exp(logs - top) @ given.T) + top, -1, spread_axis)
-        by_spread = np.moveaxis(logs, spread_axis, -2) if self._keeps_spread else logs[..., None, :]
-        return np.moveaxis(log_sum_exp(by_spread + log_of(given)), -1, spread_axis)
+    def weights_on(self, shape: Sequence[int], prior: Prior) -> Floats:
+        """The weights of all levels, with `prior` for the study's, summed where `shape` has length 1."""
+        operands: list = []
+        for weights in (self.mesh.of_study(prior), *(level.weights for level in self.mesh.levels[1:])):
+            operands += [weights.squeeze(), [axis for axis, size in enumerate(weights.shape) if size > 1]]
+        listed = {axis for axes in operands[1::2] for axis in axes}
+        kept = [axis for axis, size in enumerate(shape) if size > 1 and axis in listed]
+        return np.broadcast_to(self.mesh.along(np.einsum(*operands, kept), kept), shape)
 
     @property
     def draws(self) -> int:
-        """How many random numbers `draw` takes for each session."""
-        return 1 if self._given_spread is None else 2
+        """How many random numbers `draw` takes for a study of one session."""
+        each = [len(level.axes) + self.mesh.dimensions(at) for at, level in enumerate(self.mesh.levels)]
+        a_player = each[PLAYER] + 1 if isinstance(self.model, Mixture) else each[PLAYER]
+        return 1 + self.mesh.dimensions(STUDY) + each[SESSION] + a_player * self.treatment.schedule.players
 
-    def draw(self, rng: Luck, sessions: int) -> Ints:
-        """A point of `grid` from the prior, for each of some unrelated sessions."""
-        return self.draw_given(rng, self.prior.draw(rng, sessions), 1)[:, 0]
+    def draw(self, rng: Luck, studies: int, sessions: int = 1) -> Drawn:
+        """The parameters of each study's sessions, study by study."""
+        return self._draw_given(rng, self.prior.draw(rng, studies), sessions)
 
-    def draw_given(self, rng: Luck, shared: Ints, sessions: int) -> Ints:
-        """Points of `grid`, shape (studies, sessions), for studies at the prior's points `shared`."""
-        if self._given_spread is None:
-            return shared[:, None].repeat(sessions, axis=1)
-        # Plain arithmetic, because NumPy 2.4's unravel_index is wrong for columns of over 8,192 indices.
-        inner = math.prod(self.prior.weights.shape[self._spread_axis + 1 :])
-        outer, spreads = np.divmod(shared // inner, len(self._given_spread))
-        bounds = self._given_spread.cumsum(axis=1)[spreads, None]
-        perceived = (rng.random((len(shared), sessions, 1)) * bounds[..., -1:] >= bounds).sum(axis=-1)
-        others = shared if self._keeps_spread else outer * inner + shared % inner
-        return others[:, None] * bounds.shape[-1] + perceived
+    def draw_at(self, rng: Luck, points: Ints) -> Drawn:
+        """Sessions at these points of a plain population's table, or else of the prior's grid."""
+        if not self.is_plain:
+            return self._draw_given(rng, points, 1)
+        return Drawn({name: own[points, None] for name, own in self.tables[0].points.items()}, points)
+
+    def _draw_given(self, rng: Luck, points: Ints, sessions: int) -> Drawn:
+        mesh, studies, flat = self.mesh, len(points), points[:, None, None]
+        places: dict[int, Ints] = {}
+        for axis in reversed(mesh.levels[STUDY].axes.values()):
+            # Plain arithmetic, because NumPy 2.4's unravel_index is wrong for columns of over 8,192 indices.
+            flat, places[axis] = np.divmod(flat, mesh.levels[STUDY].weights.shape[axis])
+        sizes = [
+            (studies, 1, 1),
+            (studies, sessions, 1),
+            (studies, sessions, self.treatment.schedule.players),
+        ]
+        values: dict[str, Floats] = {}
+        for at, (level, size) in enumerate(zip(mesh.levels, sizes, strict=True)):
+            for name, axis in level.axes.items():
+                if at != STUDY:
+                    places[axis] = _pick(_given(level.weights, places, axis), rng.random(size))
+                values[name] = mesh.listed[name].ravel()[places[axis]]
+            values |= mesh.continuous(at, [_normal(rng, size) for _ in range(mesh.dimensions(at))], values)
+        if isinstance(mixture := self.model, Mixture):
+            unknown = mixture.shares is None
+            shares = (
+                np.stack([values[n] for n in mixture.share_names], -1)
+                if unknown
+                else np.asarray(mixture.shares)
+            )
+            values[TYPE] = _pick(shares, rng.random(sizes[PLAYER])).astype(float)
+        points = np.zeros((studies, sessions, 1), np.int64)
+        for axis, length in enumerate(self.shapes[0]) if self.is_plain else ():
+            points = points * length + places[axis] if length > 1 else points
+        by_session = {
+            name: np.broadcast_to(own, (studies, sessions, own.shape[2])) for name, own in values.items()
+        }
+        return Drawn(
+            {name: own.reshape(studies * sessions, -1) for name, own in by_session.items()}, points.ravel()
+        )
+
+    def _table(self, model: Model, values: dict[str, Floats], shape: tuple[int, ...]) -> Table:
+        check_size(list(shape))
+        own = [self.mesh.axis_of.get(name) for name in values]
+        unused = tuple(axis for axis, size in enumerate(shape) if size == 1 and axis not in own)
+        arrays = {name: array.squeeze(unused) for name, array in values.items()}
+        return Table(self.treatment, model, arrays, lambda: self.weights_on(shape, self.prior).ravel())
+
+
+def _given(weights: Floats, places: dict[int, Ints], axis: int) -> Floats:
+    """A level's weights along one axis, last, given the `places` on the axes that are already drawn."""
+    later = tuple(at for at in range(weights.ndim) if at > axis)
+    weights = weights.sum(axis=later)
+    return weights[tuple(places[at] if size > 1 else 0 for at, size in enumerate(weights.shape[:-1]))]
+
+
+def _pick(weights: Floats, luck: Floats) -> Ints:
+    bounds = weights.cumsum(axis=-1)
+    return (luck[..., None] * bounds[..., -1:] >= bounds).sum(axis=-1)
+
+
+def _normal(rng: Luck, size: tuple[int, ...]) -> Floats:
+    from scipy.special import ndtri
+
+    return ndtri(rng.random(size).clip(min=math.ulp(1) / 4))

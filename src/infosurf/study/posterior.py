@@ -1,7 +1,9 @@
 """Bayes' rule on grids, in logarithms."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +39,26 @@ def log_sum_exp(logs: Floats) -> Floats:
         top = some.max(axis=1).clip(min=LOG_ZERO)
         totals[start : start + step] = top + log_of(_below_top(some - top[:, None]).sum(axis=1))
     return totals.reshape(logs.shape[:-1])
+
+
+def log_average(logs: Floats, weights: Floats, axes: Sequence[int]) -> Floats:
+    """log Σ weights × exp(logs) along some axes, which are kept with length 1. The two broadcast."""
+    summed = tuple(axis for axis in axes if logs.shape[axis] > 1)
+    weights = weights.sum(axis=tuple(axis for axis in axes if axis not in summed), keepdims=True)
+    if not summed:
+        return logs  # A level's weights sum to 1.
+    top = logs.max(axis=summed, keepdims=True).clip(min=LOG_ZERO)
+    every, kept = list(range(logs.ndim)), [axis for axis in range(logs.ndim) if axis not in summed]
+    operands: list[Any] = [_below_top(logs - top), every, weights, every, kept]
+    is_product = math.prod(np.broadcast_shapes(logs.shape, weights.shape)) > 2 * max(logs.size, weights.size)
+    sums = np.expand_dims(np.einsum(*operands, optimize=is_product), summed)
+    if sums.min() > 1e-280 or not ((logs < top - 300) & (logs > LOG_ZERO / 2)).any():
+        return (top + log_of(sums)).clip(min=LOG_ZERO)
+    # The largest likelihood has little or no weight, and the others may have underflowed beside it.
+    weighted = np.moveaxis(logs + log_of(weights), summed, range(-len(summed), 0))
+    return np.expand_dims(log_sum_exp(weighted.reshape(*weighted.shape[: len(kept)], -1)), summed).clip(
+        min=LOG_ZERO
+    )
 
 
 def normalise(log_weights: Floats) -> Floats:
@@ -77,7 +99,7 @@ def update(prior: Prior, log_likelihood: Floats) -> tuple[float, Prior]:
     found = Posterior(log_of(weights), weights).after(log_likelihood.ravel())
     if found is None:
         return -math.inf, prior
-    return found.log_evidence, Prior(prior.grid, found.weights.reshape(prior.weights.shape))
+    return found.log_evidence, replace(prior, weights=found.weights.reshape(prior.weights.shape))
 
 
 def summary(prior: Prior, name: str) -> dict[str, float]:

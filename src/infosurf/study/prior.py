@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from infosurf.errors import InputError
 from infosurf.study.axes import Axis, Design, Floats, Grid, describe
 from infosurf.study.choice import TIE
+from infosurf.study.parameters import Parameter
 
 MAX_PARAMETER_POINTS = 5_000_000
 
@@ -52,10 +53,18 @@ class Perception:
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Joint weights on a grid of parameters. They sum to 1, except in a `piece`."""
+    """Joint weights on a grid of the study's listed parameters. They sum to 1, except in a `piece`.
+
+    The `others` are continuous, or are drawn for each session or player.
+    """
 
     grid: Grid
     weights: Floats
+    others: tuple[Parameter, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.grid.axes, *(parameter.name for parameter in self.others)]
 
     @classmethod
     def independent(cls, axes: Mapping[str, Axis]) -> "Prior":
@@ -74,7 +83,7 @@ class Prior:
         if (self.marginal(name)[~moves.any(axis=1)] > 0).any():
             return None
         weights = np.moveaxis(np.tensordot(self.weights, moves, (axis, 0)), -1, axis)
-        return Prior(Grid({**self.grid.axes, name: values}), np.ascontiguousarray(weights))
+        return Prior(Grid({**self.grid.axes, name: values}), np.ascontiguousarray(weights), self.others)
 
     def draw(self, rng: Luck, count: int) -> NDArray[np.int64]:
         """Flat places in the grid."""
@@ -91,7 +100,7 @@ class Prior:
         for name, (k, n) in cuts.items():
             place = places.get(name, np.zeros(()))
             weights = np.where(place * n // place.size == k, weights, 0.0)
-        return Prior(self.grid, np.asarray(weights))
+        return Prior(self.grid, np.asarray(weights), self.others)
 
 
 def check_size(lengths: list[int]) -> None:

@@ -46,7 +46,7 @@ def probe_model(table: Table, code_digest: str) -> Floats:
     steps = list(survey([table], rounds, max(4, _MEMORIES // rounds)))
 
     def answers() -> Iterable[ArrayLike]:
-        yield table.population.weights
+        yield table.weights()
         for step, rows in steps:
             yield step.leads
             yield from (own for (own,) in rows)

@@ -44,7 +44,7 @@ class Rules:
 
     def _begin(self) -> None:
         self.questions, self.views = Numbering[Question](), Numbering[View]()
-        self.kept: dict[Hashable, Any] = {}
+        self.kept: dict[Any, Any] = {}
         """For results that hold numbers of choices, and so must be forgotten with them."""
         self._values = Numbering[tuple[type, Hashable]]()  # With its type, so that True is not 1.
         self._answers: dict[Hashable, dict[tuple[int, ...], Any]] = {}

@@ -1,8 +1,9 @@
 """What players did in many sessions, round by round. The simulator and the file readers both make these."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,16 +39,49 @@ class Round:
         return np.where(self.scored[moves], self.choices[moves], NO_CHOICE)
 
 
+class Drawn(NamedTuple):
+    """The parameters behind simulated sessions. Each of `values` has shape (sessions, 1 or people).
+
+    For a plain population, `points` has each session's point of its table.
+    """
+
+    values: dict[str, Floats]
+    points: Ints
+
+    def take(self, chosen: Ints) -> "Drawn":
+        return Drawn({name: own[chosen] for name, own in self.values.items()}, self.points[chosen])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Drawn"]) -> "Drawn":
+        names = [name for name in parts[0].values if all(name in part.values for part in parts)]
+        values = {name: np.concatenate([part.values[name] for part in parts]) for name in names}
+        return cls(values, np.concatenate([part.points for part in parts]))
+
+
 @dataclass(frozen=True, eq=False)
 class Sessions:
-    """`count` sessions, whose players have numbers below `players`."""
+    """`count` sessions. Each has so many `people`, and `players` in all: one for each person and supergame.
+
+    `kept` is for whatever is worked out from them and used again.
+    """
 
     count: int
+    people: int
     players: int
     rounds: list[Round]
+    drawn: Drawn | None = None
+    kept: dict[Any, Any] = field(init=False, default_factory=dict)
 
     def __len__(self) -> int:
         return self.count
+
+    def present(self, played: Round) -> Ints:
+        """A round's players, numbered through all the sessions."""
+        return played.session * self.players + played.players
+
+    def person(self, session: Ints, players: Ints) -> Ints:
+        """Who some players are, numbered through all the sessions."""
+        return session * self.people + players % self.people
 
     def between(self, start: int, stop: int) -> "Sessions":
         return self.take(np.arange(start, min(stop, self.count)))
@@ -64,11 +98,13 @@ class Sessions:
                 kept = np.arange(len(session)) + (last - (last - first).cumsum())[session]
                 scored = None if own.scored is None else own.scored[:, kept]
                 rounds.append(Round(own.rules, session, own.players[:, kept], own.choices[:, kept], scored))
-        return Sessions(len(chosen), self.players, rounds)
+        return Sessions(
+            len(chosen), self.people, self.players, rounds, self.drawn and self.drawn.take(chosen)
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Sessions"]) -> "Sessions":
-        """Sessions in which every choice counts, one lot after another."""
+        """Simulated sessions, one lot after another."""
         starts, rounds = np.cumsum([0, *map(len, parts)]).tolist(), []
         for t in range(max(len(part.rounds) for part in parts)):
             lots = [
@@ -82,7 +118,8 @@ class Sessions:
                     choices=np.hstack([own.choices for _, own in lots]),
                 )
             )
-        return cls(starts[-1], parts[0].players, rounds)
+        drawn = Drawn.joined([part.drawn for part in parts if part.drawn])
+        return cls(starts[-1], parts[0].people, parts[0].players, rounds, drawn)
 
     def totals(self, of_matches: Sequence[Floats]) -> Floats:
         """Each session's sum of values, which are given for each round's matches."""

@@ -1,17 +1,16 @@
 """One model at one design, as rows of probabilities over its parameter points."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 from cachetools import LRUCache
 
 from infosurf.errors import InputError
 from infosurf.study.axes import Floats, read_only
-from infosurf.study.caller import Caller
+from infosurf.study.caller import Caller, Values
 from infosurf.study.model import Model
-from infosurf.study.population import Population
-from infosurf.study.prior import Prior
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.script import Question
 from infosurf.study.skeleton import Learnt, join, split
@@ -22,21 +21,24 @@ _ENTRY_BYTES = 500  # What Python spends on a cache entry beside its numbers.
 
 
 class Table:
-    """Action probabilities, built on demand and kept in a bounded cache. Rows are flat over `grid`.
+    """Action probabilities, built on demand and kept in a bounded cache.
 
-    The model `learns` if its memory depends on parameters. A memory is then a `Learnt`.
+    `values` has an array for each parameter, and rows are flat over the points to which those broadcast.
+    `weights` gives those points' weights. The model `learns` if its memory depends on parameters, and a
+    memory is then a `Learnt`.
     """
 
-    def __init__(self, treatment: Treatment, model: Model, prior: Prior) -> None:
+    def __init__(
+        self, treatment: Treatment, model: Model, values: Values, weights: Callable[[], Floats]
+    ) -> None:
         self.treatment, self.rules, self.model = treatment, treatment.rules, model
-        self.population = Population(prior, treatment.game.perception, model.names, treatment.design)
-        self.caller, self.grid = Caller(treatment, model), self.population.grid
-        self.size, self.sees_round = len(self.grid), self.caller.sees_round
-        self.learns = model.has_memory and any(name in self.grid.axes for name in model.remember.names)
+        self.caller, self.weights, self._values = Caller(treatment, model), weights, values
+        self._shape = np.broadcast_shapes(*(own.shape for own in values.values()))
+        self.size, self.sees_round = math.prod(self._shape), self.caller.sees_round
+        self.learns = model.has_memory and any(name in values for name in model.remember.names)
         self.start: Hashable = model.start if model.has_memory else None
-        values, self._shape = self.grid.mesh(), self.grid.shape
         if self.learns:
-            values, self._shape = dict(zip(values, self.grid.points().T.copy(), strict=True)), (self.size,)
+            values, self._shape = self.points, (self.size,)
             self.start = Learnt(split(model.start, 0)[0], np.empty((0, self.size)))
         elif not isinstance(self.start, Hashable):
             raise InputError(
@@ -46,6 +48,11 @@ class Table:
         self._cache: LRUCache[Hashable, Floats] = LRUCache(
             CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
         )
+
+    @cached_property
+    def points(self) -> dict[str, Floats]:
+        """Each parameter's value at each point."""
+        return {name: np.broadcast_to(own, self._shape).ravel() for name, own in self._values.items()}
 
     def rows(self, round_: int, memory: Hashable, question: Question) -> Floats:
         """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""

@@ -98,6 +98,9 @@ def reduce(
     if len(standing.missing):
         raise _unfinished(folder)
     original = stored_job(results, job)
+    before = original.information.criterion
+    if "parameters" in (before, criterion) and ((criterion or before) != before or reference):
+        raise InputError(f"{folder}: information on parameters needs a run of its own. Use another folder.")
     changes = {"criterion": criterion, "reference": reference, "unit": unit}
     wanted = original.with_information(model_priors, **{k: v for k, v in changes.items() if v is not None})
     if target := original.information.target_error:  # It stays the same amount in another unit.

@@ -41,15 +41,13 @@ def payouts(job: Job, money: MoneySettings, designs: Sequence[Design]) -> Floats
     """Shape (designs, 2): the payout and its error, which allows for four jackpots that were never drawn."""
     found = []
     for design in designs:
-        tables = job.tables(design)
-        treatment, mean, variance = tables[0].treatment, 0.0, 0.0
+        populations = job.populations(design)
+        treatment, mean, variance = populations[0].treatment, 0.0, 0.0
         sessions = max(200, _MATCHES // treatment.schedule.matches)
         jackpot = np.ptp(treatment.rules.payoffs(spread(treatment.rules).choices).sum(axis=0))
-        for table, weight in zip(tables, job.model_priors, strict=True):
-            rng = random_stream(job.information.seed, design, "payout", table.model.name)
-            played = (
-                simulate(table, table.population.draw(rng, n), rng) for n in batches(treatment, sessions)
-            )
+        for own, weight in zip(populations, job.model_priors, strict=True):
+            rng = random_stream(job.information.seed, design, "payout", own.name)
+            played = (simulate(own, own.draw(rng, n), rng) for n in batches(treatment, sessions))
             points = np.concatenate([*map(_points, played)])
             mean += weight * points.mean()
             variance += weight**2 * max(points.var(ddof=1) / sessions, (2 * jackpot / sessions) ** 2)

@@ -25,6 +25,9 @@ def title(surface: xr.Dataset) -> str:
     criterion = about["criterion"] + (
         f" for {about['reference']}" if about["criterion"] == "one_sided" else ""
     )
+    if about["criterion"] == "parameters":
+        names = json.loads(about["resolved_job"])["information"].get("about", "the parameters")
+        criterion = f"about {names if isinstance(names, str) else ', '.join(names)} of {about['reference']}"
     counts = [name for name in ("pairs", "groups", "rounds", "supergames") if name in about]
     sizes = [f"{about[name]} {name[:-1] if about[name] == 1 else name}" for name in counts]
     job = json.loads(about["resolved_job"])

@@ -37,7 +37,7 @@ One pair plays two rounds of the dilemma, which gives 4² = 16 datasets. The mod
 >>> from infosurf.information.exact import prepared, sums
 >>> keys = {"design": {"reward": 40}, "parameters": {"noise": [0.1, 0.3]}}
 >>> job = Job(game="dilemma", models=["tit_for_tat", "grim"], pairs=1, rounds=2, **keys)
->>> design = prepared.Prepared.of(job.tables(job.design_at(0)), {})
+>>> design = prepared.Prepared.of(job.compared(job.design_at(0)), {})
 >>> (classes,) = sums.likelihoods([design])
 >>> classes.multiplicity.tolist()
 [1.0, 2.0, 1.0, 2.0, 2.0, 2.0, 2.0, 1.0, 2.0, 1.0]

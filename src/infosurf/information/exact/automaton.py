@@ -5,8 +5,9 @@ leads to its next state. Memories that can never again lead to different rows ar
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,22 +25,34 @@ MAX_ROW_BYTES = 1 << 30
 _MAX_TRANSITIONS = 4_000_000
 
 
+class RoundPlan(NamedTuple):
+    """One round of a `Schedule`: its `seating`, `cohorts` and `shuffle`."""
+
+    players: Ints
+    cohorts: Ints
+    shuffle: str
+
+
 @dataclass(frozen=True, eq=False)
 class Automaton:
-    """`emits[round][seat]` and `leads[round][seat]` have shape (states, outcomes). All start in state 0.
+    """`emits[round][seat]` and `leads[round][seat]` have shape (states, outcomes).
 
-    `emits` holds places in `rows[round]`. Each cohort of players numbers its own states in each round.
-    The last round leads to state 0.
+    `emits` holds places in `rows[round]`. Each cohort of players numbers its own states in each round, and
+    the last round leads to state 0. `starts`, of shape (cohorts or 1, starts), has its first states.
     """
 
     emits: list[list[Ints]]
     leads: list[list[Ints]]
     rows: list[list[Floats]]
+    starts: Ints = field(default_factory=lambda: np.zeros((1, 1), np.int64))
 
     @classmethod
     def in_turn(cls, parts: Sequence["Automaton"]) -> "Automaton":
         """One after another."""
-        return cls(*([each for part in parts for each in vars(part)[name]] for name in vars(parts[0])))
+        emits, leads, rows = (
+            [each for own in parts for each in getattr(own, name)] for name in ("emits", "leads", "rows")
+        )
+        return cls(emits, leads, rows)
 
 
 def model_automaton(table: Table, outcomes: Ints, rounds: int) -> Automaton:
@@ -66,7 +79,7 @@ def model_automaton(table: Table, outcomes: Ints, rounds: int) -> Automaton:
             is_last = step.round + 1 == rounds
             leads[step.round][seat] = np.zeros_like(emit) if is_last else steps[at + 1].leads[:, place]
     if table.model.has_memory:
-        _merge_equal_futures(emits, leads, steps)
+        merge_equal_futures(emits, leads, [*map(table.treatment.schedule.cohorts, range(rounds))])
     return Automaton(emits, leads, [own.rows for own in found])
 
 
@@ -108,14 +121,44 @@ def _distinct_moves(choices: Ints) -> tuple[list[tuple[int, ...]], Ints]:
     return found.things, places
 
 
-def _merge_equal_futures(emits: list[list[Ints]], leads: list[list[Ints]], steps: Sequence[Step]) -> None:
-    """From the last round back, states are one if they emit the same rows and lead to the same states."""
-    for step in reversed(steps):
-        if step.round + 1 == len(emits):
-            merged_into = np.zeros(1, np.int64)
-        emit, lead, seats = emits[step.round], leads[step.round], step.seats.tolist()
-        futures = [*(emit[seat] for seat in seats), *(merged_into[lead[seat]] for seat in seats)]
-        states, merged_into = distinct(np.hstack(futures))
-        parts = np.hsplit(states, len(futures))
-        for place, seat in enumerate(seats):
-            emit[seat], lead[seat] = parts[place], parts[len(seats) + place]
+def merge_equal_futures(emits: list[list[Ints]], leads: list[list[Ints]], cohorts: Sequence[Ints]) -> Ints:
+    """From the last round back, states are one if they emit the same rows and lead to the same states.
+
+    `cohorts` has each round's, by seat. Returns what each cohort's first states have become.
+    """
+    starts = []
+    for cohort in np.unique(cohorts[0]):
+        merged_into = np.zeros(1, np.int64)
+        for emit, lead, own in zip(emits[::-1], leads[::-1], cohorts[::-1], strict=True):
+            seats = np.flatnonzero(own == cohort).tolist()
+            futures = [*(emit[seat] for seat in seats), *(merged_into[lead[seat]] for seat in seats)]
+            states, merged_into = distinct(np.hstack(futures))
+            parts = np.hsplit(states, len(futures))
+            for place, seat in enumerate(seats):
+                emit[seat], lead[seat] = parts[place], parts[len(seats) + place]
+        starts.append(merged_into)
+    return np.array(starts)
+
+
+def run_together(automata: Sequence[Automaton], rounds: Sequence[RoundPlan]) -> Automaton:
+    """The product automaton. Its `emits` have shape (models, states, outcomes), and it has no rows."""
+    emits, leads = ([list(seats) for seats in automata[0].emits] for _ in range(2))
+    cohorts, starts = np.unique(rounds[0].cohorts), []
+    first_states = np.stack(
+        np.broadcast_arrays(cohorts[:, None], *(own.starts for own in automata))[1:], axis=-1
+    )
+    for cohort in cohorts:
+        states, start = distinct(first_states[cohort])
+        starts.append(start)
+        for t, plan in enumerate(rounds):
+            own, seats = list(zip(automata, states.T, strict=True)), np.flatnonzero(plan.cohorts == cohort)
+            reached = np.stack(
+                [[model.leads[t][seat][state] for seat in seats] for model, state in own], axis=-1
+            )
+            states, lead = distinct(reached.reshape(-1, len(automata)))
+            for seat, own_lead in zip(seats, lead.reshape(reached.shape[:-1]), strict=True):
+                emits[t][seat] = np.stack([model.emits[t][seat][state] for model, state in own])
+                leads[t][seat] = own_lead
+            if len(states) > MAX_MEMORIES or len(states) * reached[:, 0].size > 10 * _MAX_TRANSITIONS:
+                raise TooLarge.because("the models together have too many memories")
+    return Automaton(emits, leads, [], np.array(starts))

@@ -13,7 +13,7 @@ from infosurf.information.exact.likelihoods import ClassLister
 from infosurf.information.exact.prepared import Course, Prepared
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.vectors import LANES
-from infosurf.study.table import Table
+from infosurf.study.population import Population
 
 _RICH_ROWS = 16
 _LONE_SHORTFALL = 8
@@ -54,18 +54,18 @@ class Cost:
         return replace(self, **work)
 
 
-def estimate(tables: Sequence[Table], logarithms: int = 1, most_seconds: float = math.inf) -> Cost:
+def estimate(populations: Sequence[Population], logarithms: int = 1, most_seconds: float = math.inf) -> Cost:
     """For a criterion with so many logarithms a class. It gives up early if clearly past `most_seconds`."""
-    prepared = Prepared.of(tables, {})
+    prepared = Prepared.of(populations, {})
     longest = prepared.courses[0]
     counter, layout = Counter(longest.layout), longest.layout
     # One node a round finds only some of the classes, but spares a hopeless design the fuller probe.
     if layout.outcomes**layout.groups > 2000:
-        cost = _probe(tables, longest, counter, True, most_seconds)
+        cost = _probe(populations, longest, counter, True, most_seconds)
         if (cost.integrals + cost.streaming) * _LONE_SHORTFALL > most_seconds:
             reason = f"each design would take over {most_seconds / 3600:,g} core-hours"
             raise TooLarge.because(reason, "design_core_hours")
-    cost = _probe(tables, longest, counter, False, most_seconds)
+    cost = _probe(populations, longest, counter, False, most_seconds)
     cost = replace(cost, streaming=cost.classes * (_CLASS + _LOGARITHM * logarithms))
     # Classes multiply by about the same factor in each round.
     lengths = np.array([len(course.layout.rounds) for course in prepared.courses]) / len(layout.rounds)
@@ -79,7 +79,7 @@ def estimate(tables: Sequence[Table], logarithms: int = 1, most_seconds: float =
 
 
 def _probe(
-    tables: Sequence[Table], course: Course, counter: Counter, lone: bool, most_seconds: float
+    populations: Sequence[Population], course: Course, counter: Counter, lone: bool, most_seconds: float
 ) -> Cost:
     rng, frontier = np.random.default_rng(0), counter.start
     paths, keys = 1.0, 0.0
@@ -111,7 +111,10 @@ def _probe(
             else:
                 size = min(math.prod(map(len, own.merged(region.form)[0].lists)), DIRECT_COST * classes)
             work += size * region.points.count
-    points = sum(t.size * int(model.sizes.sum()) for t, model in zip(tables, course.models, strict=False))
+    points = sum(
+        sum(t.size for t in own.tables) * int(model.sizes.sum())
+        for own, model in zip(populations, course.models, strict=False)
+    )
     states = sum(len(lead) for seats in course.layout.leads for lead in seats)
     integrals = max(
         work * _MULTIPLY_ADD, classes * _RICH_CLASS if course.layout.sizes.max() > _RICH_ROWS else 0

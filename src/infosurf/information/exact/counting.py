@@ -9,11 +9,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infosurf.information.exact.layout import Layout
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.rounds import Nodes, Round
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.pieces import WHOLE, Piece
@@ -21,6 +23,7 @@ from infosurf.study.axes import Floats, Ints
 from infosurf.study.numbering import factorize
 
 FRONTIER_WORDS = 8_000_000
+_MAX_FIRST_SEATINGS = 200_000
 LAST_CLASSES = 1_500_000
 """A chunk spells out at most about so many classes of the last round, at some 400 bytes each."""
 
@@ -99,8 +102,10 @@ class Counter:
     def __init__(self, layout: Layout) -> None:
         self.rounds = [Round(layout, t) for t in range(len(layout.rounds))]
         self._ending_words = 3 * FRONTIER_WORDS
-        nobody, seats = np.zeros(1, np.int64), np.zeros((1, *layout.rounds[0].players.shape), np.int64)
-        self.start = Frontier([], np.zeros((1, 0), np.int64), np.arange(2), nobody, seats, np.ones(1))
+        seats, ways = _first_seatings(layout)
+        self.start = Frontier(
+            [], np.zeros((1, 0), np.int64), np.array([0, len(ways)]), np.arange(len(ways)), seats, ways
+        )
 
     def chunks(self, piece: Piece = WHOLE) -> Iterator[Chunk]:
         """The classes of one piece, which may have none."""
@@ -195,3 +200,12 @@ class Counter:
         # The first path alone has too many seatings. So it stands as one, with their endings added up.
         endings = last.play((frontier.starts[:2].copy(), *frontier.nodes[1:]), 0)
         return replace(frontier, starts=np.arange(2), seating=np.arange(1), ways=np.ones(1)), 1, endings
+
+
+def _first_seatings(layout: Layout) -> tuple[Ints, Floats]:
+    """The ways in which the players can begin, shape (seatings, seats, groups), and their chances."""
+    first, count = layout.rounds[0], len(layout.start_chances)
+    if count**first.players.size > _MAX_FIRST_SEATINGS:
+        raise TooLarge.because("the players' own parameters have too many combinations")
+    drawn = np.array(list(product(range(count), repeat=first.players.size))).reshape(-1, *first.players.shape)
+    return layout.starts[first.cohorts[:, None], drawn], layout.start_chances[drawn].prod(axis=(1, 2))

@@ -6,29 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
-from infosurf.information.exact.automaton import MAX_MEMORIES, Automaton, model_automaton, nature_automaton
+from infosurf.information.exact.automaton import (
+    Automaton,
+    RoundPlan,
+    model_automaton,
+    nature_automaton,
+    run_together,
+)
+from infosurf.information.exact.predictive import OwnDraws, predictive
 from infosurf.information.exact.refusal import TooLarge
-from infosurf.information.kernels.keys import distinct
 from infosurf.information.rows import CERTAIN
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.outcomes import every_outcome
+from infosurf.study.population import Population
 from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 
 MAX_OUTCOMES = 200_000
 MAX_COURSES = 500
-
-
-class RoundPlan(NamedTuple):
-    """One round of a `Schedule`: its `seating`, `cohorts` and `shuffle`."""
-
-    players: Ints
-    cohorts: Ints
-    shuffle: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,8 @@ class Layout:
     `emits[round][seat]` has shape (families, states, outcomes), and `leads[round][seat]` (states, outcomes).
     `sizes[round, family]` is the number of rows, CERTAIN included. `family[m]` is each model's family,
     nature's last. If `separable`, what a player does in a match depends on nobody else in it. If
-    `symmetric`, the players of a cohort may change seats within their group.
+    `symmetric`, the players of a cohort may change seats within their group. A player begins in the state
+    starts[cohort, k] with the chance start_chances[k].
     """
 
     emits: list[list[Ints]]
@@ -48,6 +47,8 @@ class Layout:
     rounds: list[RoundPlan]
     separable: bool
     symmetric: bool
+    starts: Ints
+    start_chances: Floats
 
     @property
     def outcomes(self) -> int:
@@ -65,6 +66,8 @@ class Layout:
         listed = [array.tolist() for array in arrays]
         if any(own.shuffle or own.cohorts.tolist() != [0, 1] for own in self.rounds):
             listed += [[(own.cohorts.tolist(), own.shuffle) for own in self.rounds], self.symmetric]
+        if len(self.start_chances) > 1:
+            listed += [self.starts.tolist(), self.start_chances.tolist()]
         return int.from_bytes(hashlib.sha256(repr(listed).encode()).digest()[:7])
 
 
@@ -92,18 +95,36 @@ def outcomes_of(treatment: Treatment) -> Ints:
     return outcomes
 
 
-def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[Floats]]]]:
+def lay_out(populations: Sequence[Population]) -> Iterator[tuple[float, Layout, list[list[Floats]]]]:
     """For each course of a design: its chance, its layout, and each model's rows (nature's last).
 
     A model's rows of all rounds stand in one list, round after round, in the order of its family's.
     """
-    treatment = tables[0].treatment
+    if continuous := [own.name for own in populations if own.clouds]:
+        raise TooLarge.because(f"the prior of model {continuous[0]} is continuous")
+    treatment = populations[0].treatment
     schedule, outcomes = treatment.schedule, outcomes_of(treatment)
+    own_draws = {own: OwnDraws(own) for own in populations if own.players_differ}
+    start_chances = max((own.chances for own in own_draws.values()), key=len, default=np.ones(1))
 
     @cache
-    def supergame(rounds: int) -> list[Automaton]:
-        of_models = [model_automaton(table, outcomes, rounds) for table in tables]
-        return [*of_models, nature_automaton(treatment.rules, outcomes, rounds)]
+    def supergame(table: Table | None, rounds: int) -> Automaton:
+        return (
+            model_automaton(table, outcomes, rounds)
+            if table
+            else nature_automaton(treatment.rules, outcomes, rounds)
+        )
+
+    def of_course(
+        population: Population | None, lengths: Sequence[int], rounds: Sequence[RoundPlan]
+    ) -> Automaton:
+        tables = population.tables if population else [None]
+        types = [Automaton.in_turn([supergame(table, length) for length in lengths]) for table in tables]
+        return (
+            predictive(population.name, own_draws[population], types, rounds)
+            if population in own_draws
+            else types[0]
+        )
 
     for chance, lengths in courses(treatment):
         rounds = [
@@ -113,8 +134,9 @@ def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[
             for number, length in enumerate(lengths)
             for round_ in range(length)
         ]
-        automata = [Automaton.in_turn(parts) for parts in zip(*map(supergame, lengths), strict=True)]
-        emits, leads = _run_together(automata, rounds)
+        automata = [of_course(own, lengths, rounds) for own in (*populations, None)]
+        together = run_together(automata, rounds)
+        emits, leads = together.emits, together.leads
         leaders, family, rows = _families(automata, emits)
         keeps_roles = treatment.protocol.swap != "random"
         layout = Layout(
@@ -125,29 +147,10 @@ def lay_out(tables: Sequence[Table]) -> Iterator[tuple[float, Layout, list[list[
             rounds=rounds,
             separable=keeps_roles and _is_separable(treatment, outcomes),
             symmetric=keeps_roles and not treatment.rules.has_tuples,
+            starts=together.starts,
+            start_chances=start_chances,
         )
         yield chance, layout, rows
-
-
-def _run_together(
-    automata: Sequence[Automaton], rounds: Sequence[RoundPlan]
-) -> tuple[list[list[Ints]], list[list[Ints]]]:
-    """The product automaton: emits of shape (models, joint states, outcomes), and its leads."""
-    emits, leads = ([list(seats) for seats in automata[0].emits] for _ in range(2))
-    for cohort in np.unique(rounds[0].cohorts):
-        states = np.zeros((1, len(automata)), np.int64)
-        for t, plan in enumerate(rounds):
-            own, seats = list(zip(automata, states.T, strict=True)), np.flatnonzero(plan.cohorts == cohort)
-            reached = np.stack(
-                [[model.leads[t][seat][state] for seat in seats] for model, state in own], axis=-1
-            )
-            states, lead = distinct(reached.reshape(-1, len(automata)))
-            for seat, own_lead in zip(seats, lead.reshape(reached.shape[:-1]), strict=True):
-                emits[t][seat] = np.stack([model.emits[t][seat][state] for model, state in own])
-                leads[t][seat] = own_lead
-            if len(states) > MAX_MEMORIES or len(states) * reached.size // reached.shape[1] > 50_000_000:
-                raise TooLarge.because("the models together have too many memories")
-    return emits, leads
 
 
 def _families(

@@ -1,15 +1,20 @@
 """A design, ready to be summed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from infosurf.information.exact.integrals import ModelPoints
 from infosurf.information.exact.layout import Layout, courses, lay_out, outcomes_of
+from infosurf.information.exact.predictive import OwnDraws
+from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.points import Points
-from infosurf.study.table import Table
-from infosurf.study.treatment import Treatment
+from infosurf.study.axes import Floats
+from infosurf.study.parameters import PLAYER
+from infosurf.study.population import Population
+
+_MAX_KNOWN = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,22 +28,35 @@ class Course:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Stopping is independent of play, so information is the mean over the `courses`, longest first."""
+    """Stopping is independent of play, so information is the mean over the `courses`, longest first.
+
+    Where the first model knows some of a session's parameters, a course comes once for each value.
+    """
 
     courses: list[Course]
 
     @classmethod
-    def of(cls, tables: Sequence[Table], cuts: Mapping[str, tuple[int, int]]) -> "Prepared":
+    def of(cls, populations: Sequence[Population], cuts: Mapping[str, tuple[int, int]]) -> "Prepared":
         """`cuts` keep a piece of each prior. Classes come from the whole grid, so that pieces line up."""
-        populations = [table.population for table in tables]
-        weights = [*(own.weights_of(own.prior.piece(cuts)) for own in populations), np.ones(1)]
-        found = []
-        for chance, layout, rows in lay_out(tables):
-            points = map(Points.merged, map(np.stack, rows), weights)
-            models = [
-                ModelPoints(own, layout.sizes[:, f]) for own, f in zip(points, layout.family, strict=True)
+        (first, *others), found = populations, []
+        for chance, layout, rows in lay_out(populations):
+            stacked, sizes = [*map(np.stack, rows)], layout.sizes[:, layout.family].T
+            weights = [
+                *(own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others),
+                np.ones(1),
             ]
-            found.append(Course(chance, layout, models))
+            points = (
+                Points.merged(own, each.ravel()) for own, each in zip(stacked[1:], weights, strict=True)
+            )
+            rest = [*map(ModelPoints, points, sizes[1:])]
+            for odds, given in _given_known(first, cuts):
+                found.append(
+                    Course(
+                        chance * odds,
+                        layout,
+                        [ModelPoints(Points.merged(stacked[0], given), sizes[0]), *rest],
+                    )
+                )
         return cls(found)
 
     @property
@@ -48,10 +66,38 @@ class Prepared:
 
     @property
     def bytes(self) -> int:
-        return sum(model.points.rows.nbytes for course in self.courses for model in course.models)
+        return sum(
+            model.points.rows.nbytes for model in {own for course in self.courses for own in course.models}
+        )
 
 
-def dataset_count(treatment: Treatment) -> float:
-    """What the multiplicities of all courses add up to. Random groupings share each dataset's 1."""
+def dataset_count(populations: Sequence[Population]) -> float:
+    """What the multiplicities of all courses add up to. Random groupings share a dataset's 1."""
+    treatment, values = populations[0].treatment, sum(1 for _ in _given_known(populations[0], {}))
     in_a_round = float(outcomes_of(treatment).shape[1]) ** treatment.schedule.groups
-    return sum(in_a_round ** sum(lengths) for _, lengths in courses(treatment))
+    return values * sum(in_a_round ** sum(lengths) for _, lengths in courses(treatment))
+
+
+def _shared_shape(population: Population) -> tuple[int, ...]:
+    return OwnDraws(population).shared_shape if population.players_differ else population.shapes[0]
+
+
+def _given_known(
+    population: Population, cuts: Mapping[str, tuple[int, int]]
+) -> Iterator[tuple[float, Floats]]:
+    """Each combination of the known parameters that players share: its chance, and the weights given it."""
+    mesh, shape, prior = population.mesh, _shared_shape(population), population.prior
+    known = [
+        mesh.listed[name] for level in mesh.levels[:PLAYER] for name in level.axes if name in population.known
+    ]
+    if not known:
+        yield 1.0, population.weights_on(shape, prior.piece(cuts)).ravel()
+        return
+    chances = population.weights_on(np.broadcast_shapes(*(own.shape for own in known)), prior)
+    if np.count_nonzero(chances) * len(courses(population.treatment)) > _MAX_KNOWN:
+        raise TooLarge.because("the parameters of `about` have too many combinations of values")
+    joint = population.weights_on(np.broadcast_shapes(shape, chances.shape), prior.piece(cuts))
+    unused = tuple(axis for axis, size in enumerate(shape) if size == 1)
+    places = np.arange(chances.size).reshape(chances.shape)
+    for at in np.flatnonzero(chances):
+        yield chances.flat[at], np.where(places == at, joint, 0).sum(axis=unused).ravel() / chances.flat[at]

@@ -6,7 +6,8 @@ hold the players' next states. Each player's match adds to the key, so equal key
 
 import numpy as np
 
-from infosurf.information.exact.layout import Layout, RoundPlan
+from infosurf.information.exact.automaton import RoundPlan
+from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.packing import Counts, Packing
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.shuffles import shuffles

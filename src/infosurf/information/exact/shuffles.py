@@ -5,7 +5,7 @@ from itertools import combinations, islice, permutations, product
 
 import numpy as np
 
-from infosurf.information.exact.layout import RoundPlan
+from infosurf.information.exact.automaton import RoundPlan
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.study.axes import Ints
 

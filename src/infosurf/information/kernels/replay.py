@@ -41,11 +41,13 @@ class Events(NamedTuple):
     registers: int
 
 
-def replay(events: Events, parameters: Floats) -> Floats:
+def replay(events: Events, owners: Ints, parameters: Floats) -> Floats:
     """Σ log p, shape (owners, points). `parameters` has shape (owners or 1, parameters, points)."""
     room = np.zeros(events.registers * STRIDE + 8)
     registers = room[-room.ctypes.data % 64 // 8 :][: events.registers * STRIDE].reshape(-1, STRIDE)
-    return _replay(events, np.array(parameters, float, order="C"), registers, address_of(_TO_LOG))
+    return _replay(
+        events, owners.copy(), np.array(parameters, float, order="C"), registers, address_of(_TO_LOG)
+    )
 
 
 @kernel
@@ -76,21 +78,21 @@ def _call(_: Any, address: Any, registers: Any, constants: Any, first: Any, poin
 
 
 @kernel
-def _replay(events: Events, parameters: Floats, registers: Floats, to_log: int) -> Floats:
-    owners, points, one = len(events.starts) - 1, parameters.shape[2], np.ones(1)
-    logs = np.empty((owners, points))
+def _replay(events: Events, owners: Ints, parameters: Floats, registers: Floats, to_log: int) -> Floats:
+    points, one = parameters.shape[2], np.ones(1)
+    logs = np.empty((len(owners), points))
     for start in range(0, points, TILE):
         count = min(TILE, points - start)
         width = count + -count % STEP
-        for owner in range(owners):
-            if owner == 0 or len(parameters) > 1:
-                for number, values in enumerate(parameters[owner]):
+        for line, owner in enumerate(owners):
+            if line == 0 or len(parameters) > 1:
+                for number, values in enumerate(parameters[line]):
                     for at in range(width):
                         registers[FIRST_FREE + number, at] = values[start + min(at, count - 1)]
             # Products are far cheaper than logarithms. Where one has underflowed, each choice gets its own.
             for choices_a_log in (_CHOICES_A_LOG, 1):
                 _run(events, owner, registers, width, to_log, one, choices_a_log)
-                underflows, found, own = 0, registers[LOG], logs[owner, start:]
+                underflows, found, own = 0, registers[LOG], logs[line, start:]
                 for at in range(count):
                     underflows += found[at] == -np.inf
                     own[at] = LOG_ZERO if found[at] == -np.inf else found[at]

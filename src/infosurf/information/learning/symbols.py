@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -144,46 +145,97 @@ def _as_float(symbol: Symbol, kind: Any) -> Symbol:
     return symbol
 
 
-_SPELT_OUT: dict[str, Any] = {
+def _log(x: Any, base: float) -> Any:
+    return np.log(x) / math.log(base)
+
+
+def _tanh(x: Any) -> Any:
+    return 2 * _logistic(2 * x) - 1
+
+
+def _logistic(x: Any) -> Any:
+    return 1 / (1 + np.exp(-x))
+
+
+def _swapped(name: str, first: Any, second: Any) -> Any:
+    return apply(name, second, first)
+
+
+def _after(outer: Callable[[Any], Any], inner: Callable[[Any], Any], x: Any) -> Any:
+    return outer(inner(x))
+
+
+def _clipped(x: Any, min: Any = None, max: Any = None) -> Any:
+    x = x if min is None else apply("maximum", x, min)
+    return x if max is None else apply("minimum", x, max)
+
+
+def _copied(x: Symbol) -> Symbol:
+    return Stack(x.operands) if isinstance(x, Stack) else x
+
+
+def _filled(x: Any, fill_value: Any) -> Any:
+    return np.where(x == 0, fill_value, fill_value)
+
+
+def _mean(stack: Any, axis: int | None = None, keepdims: bool = False) -> Any:
+    return _along_the_stack("add")(stack, axis) / len(stack)
+
+
+def _ceiling(x: Any) -> Any:
+    return -np.floor(-x)
+
+
+def _sign(x: Any) -> Any:
+    return np.where(x > 0, 1.0, np.where(x < 0, -1.0, 0.0))
+
+
+def _both(first: Any, second: Any) -> Any:
+    return np.where(first, second != 0, 0.0)
+
+
+def _either(first: Any, second: Any) -> Any:
+    return np.where(first, 1.0, second != 0)
+
+
+_SPELT_OUT: dict[str, Callable[..., Any]] = {
     "power": _power,
     "logaddexp": _log_add_exp,
-    "positive": lambda x: x,
+    "positive": np.copy,
     "fabs": abs,
-    "square": lambda x: x * x,
-    "reciprocal": lambda x: 1 / x,
-    "exp2": lambda x: apply("exp", x * math.log(2)),
-    "log2": lambda x: apply("log", x) / math.log(2),
-    "log10": lambda x: apply("log", x) / math.log(10),
-    "log1p": lambda x: apply("log", 1 + x),
-    "expm1": lambda x: apply("exp", x) - 1,
-    "expit": lambda x: 1 / (1 + apply("exp", -x)),
-    "tanh": lambda x: 2 / (1 + apply("exp", -2 * x)) - 1,
-    "ceil": lambda x: -apply("floor", -x),
-    "sign": lambda x: (x > 0) - (x < 0),
-    "greater": lambda a, b: apply("less", b, a),
-    "greater_equal": lambda a, b: apply("less_equal", b, a),
-    "logical_and": lambda a, b: apply("where", a, b != 0, 0.0),
-    "logical_or": lambda a, b: apply("where", a, 1.0, b != 0),
-    "logical_not": lambda x: x == 0,
+    "square": partial(_power, exponent=2),
+    "reciprocal": partial(np.divide, 1),
+    "exp2": partial(_power, 2.0),
+    "log2": partial(_log, base=2),
+    "log10": partial(_log, base=10),
+    "log1p": partial(_after, np.log, partial(np.add, 1.0)),
+    "expm1": partial(_after, partial(np.add, -1.0), np.exp),
+    "expit": _logistic,
+    "tanh": _tanh,
+    "ceil": _ceiling,
+    "sign": _sign,
+    "greater": partial(_swapped, "less"),
+    "greater_equal": partial(_swapped, "less_equal"),
+    "logical_and": _both,
+    "logical_or": _either,
+    "logical_not": partial(np.equal, 0),
 }
 _SPELT_OUT |= {f"bitwise_{name}": _SPELT_OUT[f"logical_{name}"] for name in ("and", "or")}
 _SPELT_OUT["invert"] = _SPELT_OUT["logical_not"]
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "where": lambda *inputs: apply("where", *inputs),
-    "clip": lambda x, min=None, max=None: apply(
-        "minimum", apply("maximum", x, -math.inf if min is None else min), math.inf if max is None else max
-    ),
+    "where": partial(apply, "where"),
+    "clip": _clipped,
     "stack": Stack,
-    "ndim": lambda x: x.ndim,
-    "copy": lambda x: Stack(x.operands) if isinstance(x, Stack) else x,
+    "ndim": attrgetter("ndim"),
+    "copy": _copied,
     "astype": _as_float,
-    "zeros_like": lambda x: 0.0 * (x == 0),
-    "ones_like": lambda x: 0.0 * (x == 0) + 1.0,
-    "full_like": lambda x, value: 0.0 * (x == 0) + value,
+    "zeros_like": partial(_filled, fill_value=0.0),
+    "ones_like": partial(_filled, fill_value=1.0),
+    "full_like": _filled,
     "sum": _along_the_stack("add"),
     "prod": _along_the_stack("multiply"),
     "max": _along_the_stack("maximum"),
     "min": _along_the_stack("minimum"),
-    "mean": lambda stack, axis=None: _along_the_stack("add")(stack, axis) / len(stack),
+    "mean": _mean,
 }
 _METHODS = ("clip", "copy", "astype", "sum", "prod", "max", "min", "mean")

@@ -36,13 +36,13 @@ class Tape:
         """Each one's program, first constant, whether it is a choice, and the skeleton that it leads to."""
         self._answer = cache(self._chances)
 
-    def events_of(self, sessions: Sessions) -> Events:
-        """Each session's events, player by player. This may raise `Unrecordable`."""
+    def events_of(self, sessions: Sessions, owners_each: int) -> Events:
+        """Those of each session, or of each of its people, player by player. It may raise `Unrecordable`."""
         held = np.zeros(len(sessions) * sessions.players, np.int64)
         players, events = [held[:0]], [held[:0]]
         choosing, learning = PairTable(partial(self._choice, 0)), PairTable(self._learning)
         for round_, played in enumerate(sessions.rounds):
-            present = played.session * sessions.players + played.players
+            present = sessions.present(played)
             own, skeletons = held[present], len(self._skeletons.things)
             if self._caller.sees_round:
                 choosing = PairTable(partial(self._choice, round_))
@@ -55,8 +55,10 @@ class Tape:
                 held[present] = np.array([event[3] for event in self._events]).take(learnt)
                 players.append(present.ravel())
                 events.append(learnt.ravel())
-        starts, listed = by_owner(np.concatenate(players), np.concatenate(events), len(held))
-        return self._compiled(starts[:: sessions.players].copy(), listed)
+        runs = sessions.players // owners_each  # An owner's players get consecutive numbers.
+        place = np.arange(len(held)).reshape(-1, owners_each, runs).swapaxes(1, 2).ravel()
+        starts, listed = by_owner(place.take(np.concatenate(players)), np.concatenate(events), len(held))
+        return self._compiled(starts[::runs].copy(), listed)
 
     def _compiled(self, starts: Ints, listed: Ints) -> Events:
         program, first_constant, is_choice, _ = np.array(self._events).T.copy()

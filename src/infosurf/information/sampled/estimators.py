@@ -6,31 +6,38 @@ from typing import NamedTuple
 
 import numpy as np
 
+from infosurf.errors import RunError
+from infosurf.information.integration import REPLICATES
 from infosurf.information.sampled import surprises
 from infosurf.information.sampled.scoring import log_likelihoods
 from infosurf.information.sampled.simulation import numbered_sessions
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
+from infosurf.study.population import Population
 from infosurf.study.sessions import Sessions
-from infosurf.study.table import Table
 
 _MISSED = 4
 """Samples that meet an event this often on average still miss it altogether one time in fifty."""
 
 
 class Estimate(NamedTuple):
-    """In nats. `samples` is the number of datasets simulated from each model that was needed."""
+    """In nats. `samples` is the number of datasets simulated from each model that was needed.
+
+    `integration_error` is the part of the standard error that more samples would not shrink.
+    """
 
     information: float
     standard_error: float
     samples: int
+    integration_error: float = 0.0
 
 
 class Tally(NamedTuple):
     """What some samples gave, with one entry for each term of the criterion.
 
     `low` and `high` are the extreme values met. `missed` is how far events too rare to meet may move
-    `sums`: the largest √min(4, expected count) × change in value.
+    `sums`: the largest √min(4, expected count) × change in value. `shifts`, of shape (REPLICATES, terms),
+    is how far `sums` move when the integrals over continuous priors leave out each set of points.
     """
 
     sums: Floats
@@ -38,13 +45,26 @@ class Tally(NamedTuple):
     low: Floats
     high: Floats
     missed: Floats
+    shifts: Floats
+
+    @classmethod
+    def of(cls, lines: Floats) -> "Tally":
+        """From its fields, one under another."""
+        sums, squares, low, high, missed, *shifts = lines
+        return cls(
+            sums,
+            squares,
+            low,
+            high,
+            missed,
+            np.reshape(shifts or np.zeros((REPLICATES, len(sums))), (REPLICATES, -1)),
+        )
 
     @classmethod
     def joined(cls, parts: Iterable["Tally"]) -> "Tally":
-        sums, squares, low, high, missed = np.stack(list(parts), axis=1)
-        return cls(
-            sums.sum(axis=0), squares.sum(axis=0), low.min(axis=0), high.max(axis=0), missed.max(axis=0)
-        )
+        sums, squares, low, high, missed, shifts = map(np.array, zip(*parts, strict=True))
+        extremes = low.min(axis=0), high.max(axis=0), missed.max(axis=0)
+        return cls(sums.sum(axis=0), squares.sum(axis=0), *extremes, shifts.sum(axis=0))
 
 
 class Sampling(NamedTuple):
@@ -57,15 +77,20 @@ class Sampling(NamedTuple):
 
     def after(self, found: Estimate) -> range:
         """The numbers of the next stage's samples; none once the estimate is good enough."""
-        done = found.samples
-        if not found.standard_error > self.target_error:
+        done, fixed = found.samples, found.integration_error
+        error = math.sqrt(max(found.standard_error**2 - fixed**2, 0)) if fixed else found.standard_error
+        target = (
+            math.sqrt(max(self.target_error**2 - fixed**2, self.target_error**2 / 4))
+            if fixed
+            else self.target_error
+        )
+        if not error > target:
             return range(done, done)
-        wanted = 1.05 * done * min(found.standard_error / self.target_error, 1e6) ** 2
-        return range(done, math.ceil(min(self.most, wanted)))
+        return range(done, math.ceil(min(self.most, 1.05 * done * min(error / target, 1e6) ** 2)))
 
 
 def monte_carlo(
-    tables: Sequence[Table],
+    populations: Sequence[Population],
     terms: Sequence[Divergence],
     samples: int,
     seed: int,
@@ -75,7 +100,7 @@ def monte_carlo(
     """Average each term's exact log ratio over datasets simulated from its model, as `Sampling` says."""
     sampling, stage, tallies = Sampling(samples, seed, target_error, most), range(samples), []
     while stage:
-        tallies.append(tally(tables, terms, sampling, stage, stage))
+        tallies.append(tally(populations, terms, sampling, stage, stage))
         found = estimate(terms, Tally.joined(tallies), stage.stop)
         stage = sampling.after(found)
     return found
@@ -86,6 +111,9 @@ def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimat
 
     A term's error is that of its mean, but at least what four more events would add, each of the most
     extreme kind known, or of 1 nat. The samples alone cannot show an event that they never met.
+
+    A jackknife over the sets of points takes out the bias of the integrals' logarithms. Their variance, and
+    half of that bias, count in the error.
     """
     if np.isinf(whole.sums).any():
         return Estimate(math.inf, math.nan, samples)
@@ -94,26 +122,33 @@ def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimat
     extreme = np.maximum(np.maximum(whole.high - means, means - whole.low), 1)
     unseen = np.maximum(math.sqrt(_MISSED) * extreme, whole.missed) / samples
     weights, errors = _weights(terms), np.maximum(np.sqrt(variances / samples), unseen)
-    return Estimate(float(weights @ means), math.hypot(*weights * errors), samples)
+    shifts = whole.shifts @ weights / samples
+    bias = (REPLICATES - 1) * shifts.mean()
+    fixed = math.hypot(math.sqrt(REPLICATES - 1) * shifts.std(), bias / 2)
+    return Estimate(float(weights @ means - bias), math.hypot(*weights * errors, fixed), samples, fixed)
 
 
 def tally(
-    tables: Sequence[Table], terms: Sequence[Divergence], sampling: Sampling, stage: range, share: range
+    populations: Sequence[Population],
+    terms: Sequence[Divergence],
+    sampling: Sampling,
+    stage: range,
+    share: range,
 ) -> Tally:
     """Simulate and score the samples numbered `share`, which lie within a `stage` of the sampling."""
     by_term = []
     for term in terms:
-        parts = [Tally(*np.array([[0], [0], [np.inf], [-np.inf], [0]]))]  # That of no samples.
-        for first, datasets in numbered_sessions(tables[term.model], sampling.seed, stage, share):
-            parts.append(_tally_batch(tables, terms, term, sampling, first, datasets))
+        parts = [Tally.of(np.array([[0], [0], [np.inf], [-np.inf], [0]]))]  # That of no samples.
+        for first, datasets in numbered_sessions(populations[term.model], sampling.seed, stage, share):
+            parts.append(_tally_batch(populations, terms, term, sampling, first, datasets))
             if np.isinf(parts[-1].sums).any():
                 break
-        by_term.append(Tally.joined(parts))
-    return Tally(*np.hstack(by_term))
+        by_term.append(np.vstack(Tally.joined(parts)))
+    return Tally.of(np.hstack(by_term))
 
 
 def _tally_batch(
-    tables: Sequence[Table],
+    populations: Sequence[Population],
     terms: Sequence[Divergence],
     term: Divergence,
     sampling: Sampling,
@@ -121,15 +156,24 @@ def _tally_batch(
     datasets: Sessions,
 ) -> Tally:
     """One term's tally of datasets that begin at sample `first`. Surprises are scored in the same pass."""
-    truth, most = tables[term.model], max(sampling.samples, sampling.most)
-    copies = surprises.altered(truth, datasets, first, sampling.samples, sampling.seed)
+    truth, most = populations[term.model], max(sampling.samples, sampling.most)
+    copies = surprises.altered(truth.treatment, datasets, first, sampling.samples, sampling.seed)
     light = surprises.from_light_points(truth, most, sampling.seed) if first == 0 else []
     scored = Sessions.joined([datasets, *light, copies]) if light or len(copies) else datasets
-    logs = np.zeros((len(tables), len(scored)))
-    for m in (term.model, *term.rivals):
-        logs[m] = log_likelihoods(tables[m], scored)
+    by_model = {
+        m: log_likelihoods(populations[m], scored, sampling.seed, first) for m in (term.model, *term.rivals)
+    }
+    variants = np.zeros((len(populations), max(map(len, by_model.values())), len(scored)))
+    for m, found in by_model.items():
+        variants[m] = found
+    logs = variants[:, 0]
+    if np.isinf(logs[term.model, : len(datasets)]).any():
+        raise RunError(
+            f"model {truth.name} allows its own data only in a sliver of its prior, which the integral did "
+            "not find. Let it tremble, or list its parameters' values."
+        )
     with np.errstate(invalid="ignore"):  # The model itself may rule an altered copy out.
-        values = _values(terms, term, logs)
+        values, *left_out = _values(terms, term, variants)
     own, met = values[: len(datasets)], values[: len(scored) - len(copies)]
 
     originals, altered = slice(len(copies)), slice(len(met), None)
@@ -137,15 +181,18 @@ def _tally_batch(
     log_odds = logs[term.model, altered] - logs[term.model, originals] + gained
     possible = log_odds > -np.inf
     if np.isinf(met).any() or np.isinf(values[altered][possible]).any():
-        return Tally(*np.full((5, 1), np.inf))
+        return Tally.of(np.full((5, 1), np.inf))
     expected = most * truth.treatment.schedule.matches * np.exp(log_odds[possible].clip(max=10))
     jumps = np.abs(values[altered] - values[originals])[possible]
     missed = (np.sqrt(expected.clip(max=_MISSED)) * jumps).max(initial=0)
-    return Tally(*np.array([[own.sum()], [np.square(own).sum()], [met.min()], [met.max()], [missed]]))
+    shifts = [(others[: len(own)] - own).sum() for others in left_out]
+    return Tally.of(
+        np.array([own.sum(), np.square(own).sum(), met.min(), met.max(), missed, *shifts])[:, None]
+    )
 
 
 def _values(terms: Sequence[Divergence], term: Divergence, logs: Floats) -> Floats:
-    """What each dataset from `term`'s model adds, before `_weights`. `logs` has shape (models, datasets).
+    """What each dataset from `term`'s model adds, before `_weights`. `logs` is (models, ..., datasets).
 
     That is its log ratio. But a lopsided term's sum lies largely on datasets that only the rivals
     produce, so every model's datasets carry the part l_leader / Σ l of it.

@@ -11,21 +11,23 @@ from infosurf.information.sampled.simulation import batches, simulate
 from infosurf.information.sampled.streams import random_stream
 from infosurf.study.axes import Ints
 from infosurf.study.criteria import Divergence
+from infosurf.study.population import Population
 from infosurf.study.sessions import Sessions
-from infosurf.study.table import Table
 
 _UNSEEN = math.exp(-16)
 
 
-def histogram(tables: Sequence[Table], terms: Sequence[Divergence], samples: int, seed: int) -> Estimate:
+def histogram(
+    populations: Sequence[Population], terms: Sequence[Divergence], samples: int, seed: int
+) -> Estimate:
     """The paper's estimator: (count + e⁻¹⁶) / samples stands for each likelihood. It has no error bar."""
     digests = []
-    for table in tables:
-        rng = random_stream(seed, table.treatment.design, table.model.name)
-        for size in batches(table.treatment, samples):
-            digests.append(_digests(simulate(table, table.population.draw(rng, size), rng)))
+    for own in populations:
+        rng = random_stream(seed, own.treatment.design, own.name)
+        for size in batches(own.treatment, samples):
+            digests.append(_digests(simulate(own, own.draw(rng, size), rng)))
     seen, which = distinct(np.vstack(digests))
-    counts = np.stack([np.bincount(own, minlength=len(seen)) for own in which.reshape(len(tables), -1)])
+    counts = np.stack([np.bincount(own, minlength=len(seen)) for own in which.reshape(len(populations), -1)])
     likelihoods = (counts + _UNSEEN) / samples
     return Estimate(sum(term.weight * term.total(likelihoods) for term in terms), math.nan, samples)
 

@@ -1,60 +1,148 @@
-"""How simulated players, and nature, answer their questions."""
+"""How simulated players, and nature, answer their questions. Arrays here are flat, with an entry for each."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
-from infosurf.study.axes import Floats, Ints
+from infosurf.study.axes import Floats, Ints, read_only
 from infosurf.study.learners import Learners
 from infosurf.study.memories import Memories
-from infosurf.study.numbering import combinations
+from infosurf.study.mixture import TYPE
+from infosurf.study.numbering import combinations, places_of
+from infosurf.study.population import Population
 from infosurf.study.rules import Rules
-from infosurf.study.sessions import Round
+from infosurf.study.sessions import Drawn, Sessions
 from infosurf.study.table import Table
 
 _ROW_BYTES = 32 << 20
 
 
-class TabledPlayers:
-    """`players` in each session, who read their probabilities from the table, at their session's point."""
+class Players(Protocol):
+    """Those of all sessions, numbered session by session."""
 
-    def __init__(self, table: Table, points: Ints, players: int) -> None:
-        self._table, self._points, self._memories = table, points, Memories(table, len(points), players)
+    def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
+        """The places of their actions."""
 
-    def pick(self, round_: int, session: Ints, players: Ints, questions: Ints, luck: Floats) -> Ints:
-        """The places of their actions. All but `session` have shape (askers, matches)."""
-        table, memories, known = self._table, self._memories.all, self._table.rules.questions.things
-        cases, case_of = combinations(
-            [self._memories.of(session, players), questions], [len(memories), len(known)]
-        )
+    def learn(self, players: Ints, views: Callable[[], Ints]) -> None:
+        """`views` is called only if the model has a memory."""
+
+
+def players_of(population: Population, drawn: Drawn, sessions: Sessions) -> Players:
+    tables, count = population.tables, len(sessions) * sessions.players
+    if population.is_plain and not tables[0].learns:
+        return _AtPoints(tables[0], drawn.points.repeat(sessions.players))
+    own = {
+        name: each[:, np.arange(sessions.players) % each.shape[1]].ravel()
+        for name, each in drawn.values.items()
+    }
+    types: list[Players] = [
+        _Learning(table, own, count) if table.learns else _Called(table, own, count, not population.clouds)
+        for table in tables
+    ]
+    return _Mixed(types, own[TYPE].astype(np.int64)) if len(types) > 1 else types[0]
+
+
+class _Remembering:
+    def __init__(self, table: Table, count: int) -> None:
+        self._table, self._memories = table, Memories(table, count)
+
+    def learn(self, players: Ints, views: Callable[[], Ints]) -> None:
+        if self._table.model.has_memory:
+            self._memories.learn(players, views())
+
+    def _cases(self, players: Ints, questions: Ints) -> tuple[list[tuple], Ints]:
+        """The distinct pairs of a memory and a question, and each player's."""
+        memories, known = self._memories.all, self._table.rules.questions.things
+        cases, case_of = combinations([self._memories.of(players), questions], [len(memories), len(known)])
+        return [(memories[memory], known[question]) for memory, question in cases], case_of
+
+
+class _AtPoints(_Remembering):
+    """They read their probabilities from the table, each at its point."""
+
+    def __init__(self, table: Table, points: Ints) -> None:
+        super().__init__(table, len(points))
+        self._points = points
+
+    def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
+        cases, case_of = self._cases(players, questions)
 
         def chances(case: int) -> Floats:
-            memory, question = memories[cases[case][0]], known[cases[case][1]]
-            return np.ones((1, 1)) if question.chances else table.rows(round_, memory, question)
+            return np.ones((1, 1)) if cases[case][1].chances else self._table.rows(round_, *cases[case])
 
-        actions = [len(known[question].actions) for _, question in cases]
-        return _pick(chances, actions, table.size, case_of, self._points[session], luck)
-
-    def learn(self, played: Round) -> None:
-        self._memories.learn(played)
+        actions = [len(question.actions) for _, question in cases]
+        return _pick(chances, actions, self._table.size, case_of, self._points.take(players), luck)
 
 
-class LearningPlayers:
-    """The same for a model that learns, which is called with each player's own parameters."""
+class _Called(_Remembering):
+    """The model is called with their own `values`."""
 
-    def __init__(self, table: Table, points: Ints, players: int) -> None:
-        values = table.grid.points()[points.repeat(players)].T[..., None]
-        own = dict(zip(table.grid.axes, values, strict=True))
-        self._players, self._learners = players, Learners(table.caller, own, len(points) * players, 1)
+    def __init__(self, table: Table, values: dict[str, Floats], count: int, has_all_points: bool) -> None:
+        from infosurf.information.cases import Cases
 
-    def pick(self, round_: int, session: Ints, players: Ints, questions: Ints, luck: Floats) -> Ints:
-        picked, present = np.zeros(questions.size, np.int64), session * self._players + players
-        for places, rows in self._learners.chances(round_, present.ravel(), questions.ravel()):
-            picked[places] = np.count_nonzero(luck.take(places) >= rows[:-1, :, 0].cumsum(axis=0), axis=0)
-        return picked.reshape(questions.shape)
+        super().__init__(table, count)
+        self._values, self._alike = (
+            {name: values[name] for name in table.points},
+            Cases.of(table, has_all_points),
+        )
 
-    def learn(self, played: Round) -> None:
-        self._learners.learn((played.session * self._players + played.players).ravel(), played.views.ravel())
+    def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
+        cases, case_of = self._cases(players, questions)
+        kinds = np.array([0 if case[1].chances else 1 + self._alike.number(round_, *case) for case in cases])
+        distinct, kind_of = np.unique(kinds, return_inverse=True)
+        picked = np.zeros_like(questions)
+        for kind, places in zip(distinct.tolist(), places_of(kind_of.take(case_of)), strict=True):
+            if kind:
+                values = {name: read_only(own.take(players[places])) for name, own in self._values.items()}
+                seen, memory, question = self._alike.examples[kind - 1]
+                rows = self._table.caller.chances(seen, memory, question, values, places.shape)
+                picked[places] = _reached(rows, luck[places])
+        return picked
+
+
+class _Learning:
+    """The same, for a model whose memory depends on those values."""
+
+    def __init__(self, table: Table, values: dict[str, Floats], count: int) -> None:
+        self._learners = Learners(
+            table.caller, {name: values[name][:, None] for name in table.points}, count, 1
+        )
+
+    def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
+        picked = np.zeros_like(questions)
+        for places, rows in self._learners.chances(round_, players, questions):
+            picked[places] = _reached(rows[..., 0], luck[places])
+        return picked
+
+    def learn(self, players: Ints, views: Callable[[], Ints]) -> None:
+        self._learners.learn(players, views())
+
+
+class _Mixed:
+    """Each is of one of the `types`."""
+
+    def __init__(self, types: Sequence[Players], type_of: Ints) -> None:
+        self._types, self._type_of = types, type_of
+
+    def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
+        picked = np.zeros_like(questions)
+        for kind, own in self._by_type(players):
+            picked[own] = kind.pick(round_, players[own], questions[own], luck[own])
+        return picked
+
+    def learn(self, players: Ints, views: Callable[[], Ints]) -> None:
+        for kind, own in self._by_type(players):
+            kind.learn(players[own], lambda own=own: views()[own])  # type: ignore[misc]
+
+    def _by_type(self, players: Ints) -> list[tuple[Players, Ints]]:
+        places = places_of(self._type_of.take(players))
+        return [(kind, own) for kind, own in zip(self._types, places, strict=False) if len(own)]
+
+
+def _reached(chances: Floats, luck: Floats) -> Ints:
+    """From a column of `chances` for each player."""
+    return np.count_nonzero(luck >= chances[:-1].cumsum(axis=0), axis=0)
 
 
 def natures_pick(rules: Rules, questions: Ints, luck: Floats) -> Ints:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infosurf.information.learning.replay import why_not_compiled
+from infosurf.information.learning.replay import Replay
+from infosurf.information.levels import Levels
 from infosurf.information.likelihood import ROW_BYTES, choices_made, point_log_likelihoods
 from infosurf.information.points import Points
 from infosurf.information.rows import CERTAIN, RowSet
 from infosurf.information.sampled.simulation import batch_size, simulate
 from infosurf.study.axes import Floats
+from infosurf.study.population import Population
 from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp
 from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
@@ -19,32 +21,43 @@ _TRUSTED = 1e-280
 """A sum of products above this has lost nothing that matters to underflow."""
 
 
-def log_likelihoods(table: Table, sessions: Sessions) -> Floats:
-    """log l(x) for each session, nature's common factor left out.
+def log_likelihoods(population: Population, sessions: Sessions, seed: int = 0, first: int = 0) -> Floats:
+    """log l(x), nature's common factor left out: shape (1 or the variants of `integration`, sessions).
 
-    Short games multiply probabilities, which is several times as fast as adding their logarithms.
+    `seed` and the number of the `first` session set the points of any integrals.
+    """
+    if population.is_plain:
+        return _at_one_point(population, sessions)[None]
+    return Levels(population, sessions, seed, first).of_studies()
+
+
+def _at_one_point(population: Population, sessions: Sessions) -> Floats:
+    """Short games multiply probabilities, which is several times as fast as adding their logarithms.
+
     Whatever comes near underflow is done again in logarithms.
     """
-    plain = _by_products(table, sessions)
+    (table,), weights = population.tables, population.weights
+    plain = _by_products(table, weights, sessions)
     doubtful = np.flatnonzero(plain < _TRUSTED)
-    logs, log_weights = log_of(plain), log_of(table.population.weights)
+    logs, log_weights = log_of(plain), log_of(weights)
     for part, at_points in point_log_likelihoods(table, sessions.take(doubtful)):
         at_points += log_weights
         logs[doubtful[part]] = log_sum_exp(at_points)
     return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
 
 
-def not_compiled(tables: Sequence[Table]) -> dict[str, str]:
+def not_compiled(populations: Sequence[Population]) -> dict[str, str]:
     """For each learning model that must run in plain NumPy, a clause that says why."""
-    reasons, rng = {}, np.random.default_rng(0)
-    for table in (table for table in tables if table.learns):
-        sessions = simulate(table, table.population.draw(rng, min(20, batch_size(table.treatment))), rng)
-        log_likelihoods(table, sessions)
-        reasons[table.model.name] = why_not_compiled(table, sessions)
+    reasons, rng = dict[str, str](), np.random.default_rng(0)
+    for population in (own for own in populations if any(table.learns for table in own.tables)):
+        sessions = simulate(population, population.draw(rng, min(20, batch_size(population.treatment))), rng)
+        reasons |= {
+            own.model.name: Replay(own, sessions).why_plain for own in population.tables if own.learns
+        }
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def _by_products(table: Table, sessions: Sessions) -> Floats:
+def _by_products(table: Table, weights: Floats, sessions: Sessions) -> Floats:
     """l(x) for a short game; 0 if it is too long, too rich or of varying length, or the model learns."""
     schedule, count = table.treatment.schedule, len(sessions)
     choices = schedule.matches * table.rules.turns.is_choice.sum()
@@ -67,4 +80,4 @@ def _by_products(table: Table, sessions: Sessions) -> Floats:
     lists += [np.full((count, 0), CERTAIN, np.int32)] * (3 - len(lists))
     parts = np.array_split(np.arange(len(lists)), 3)
     thirds = (np.sort(np.hstack([lists[at] for at in part])) for part in parts)
-    return Points.merged(np.stack(found.rows), table.population.weights).integrate(*thirds)
+    return Points.merged(np.stack(found.rows), weights).integrate(*thirds)

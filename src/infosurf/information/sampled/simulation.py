@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from infosurf.information.sampled.hall import Hall
-from infosurf.information.sampled.players import LearningPlayers, TabledPlayers, natures_pick
+from infosurf.information.sampled.players import natures_pick, players_of
 from infosurf.information.sampled.streams import SomeSessions
 from infosurf.study.axes import Ints
+from infosurf.study.population import Population
 from infosurf.study.prior import Luck
-from infosurf.study.sessions import Round, Sessions
-from infosurf.study.table import Table
+from infosurf.study.sessions import Drawn, Round, Sessions
 from infosurf.study.treatment import Treatment
 from infosurf.study.turns import Turn
 
@@ -36,44 +36,50 @@ def batches(treatment: Treatment, samples: int) -> Iterator[int]:
         yield min(most, samples - done)
 
 
-def numbered_sessions(table: Table, seed: int, stage: range, share: range) -> Iterator[tuple[int, Sessions]]:
+def numbered_sessions(
+    population: Population, seed: int, stage: range, share: range
+) -> Iterator[tuple[int, Sessions]]:
     """The sessions numbered `share`, in batches, each with the number of its first.
 
     A session is the same in any share of its `stage`: the stream skips the numbers of the others.
     """
-    start, draws = stage.start, table.population.draws + _most_draws(table.treatment)
-    for size in batches(table.treatment, len(stage)):
+    treatment, start = population.treatment, stage.start
+    draws = population.draws + _most_draws(treatment)
+    for size in batches(treatment, len(stage)):
         wanted = range(max(start, share.start), min(start + size, share.stop))
         if wanted:
             skipped = wanted.start - start, start + size - wanted.stop
-            luck = SomeSessions(seed, table.treatment.design, table.model.name, start * draws, *skipped)
-            yield wanted.start, simulate(table, table.population.draw(luck, len(wanted)), luck)
+            luck = SomeSessions(seed, treatment.design, population.name, start * draws, *skipped)
+            yield wanted.start, simulate(population, population.draw(luck, len(wanted)), luck)
         start += size
 
 
-def simulate(table: Table, points: Ints, rng: Luck) -> Sessions:
-    """One session at each of the table's parameter `points`.
+def simulate(population: Population, drawn: Drawn, rng: Luck) -> Sessions:
+    """A session for each line of `drawn`. Supergames share only parameters, and are played side by side."""
+    rules, schedule, count = population.rules, population.treatment.schedule, len(drawn.points)
+    sessions = Sessions(count, schedule.players, schedule.supergames * schedule.players, [], drawn)
+    hall, everyone = Hall(schedule, count, rng), players_of(population, drawn, sessions)
 
-    Supergames share only their parameters, so they are all played side by side.
-    """
-    schedule = table.treatment.schedule
-    sessions = Sessions(len(points), schedule.supergames * schedule.players, [])
-    hall = Hall(schedule, len(points), rng)
-    crowd = (LearningPlayers if table.learns else TabledPlayers)(table, points, sessions.players)
-
-    def pick(round_: int, session: Ints, players: Ints, turn: Turn, questions: Ints) -> Ints:
-        luck = np.stack([hall.luck(schedule.groups).ravel() for _ in turn.askers.seats])
+    def pick(round_: int, present: Ints, turn: Turn, questions: Ints) -> Ints:
+        luck = np.concatenate([hall.luck(schedule.groups).ravel() for _ in turn.askers.seats])
         if turn.is_nature:
-            return natures_pick(table.rules, questions, luck)
-        return crowd.pick(round_, session, players[turn.askers.seats], questions, luck)
+            return natures_pick(rules, questions.ravel(), luck).reshape(questions.shape)
+        return everyone.pick(round_, present[turn.askers.seats].ravel(), questions.ravel(), luck).reshape(
+            questions.shape
+        )
 
     for round_ in range(hall.rounds):
         session, players = hall.seat(round_)
-        choices = table.rules.play(len(session), partial(pick, round_, session, players))
-        sessions.rounds.append(Round(table.rules, session, players, choices))
+        present = session * sessions.players + players
+        played = Round(rules, session, players, rules.play(len(session), partial(pick, round_, present)))
+        sessions.rounds.append(played)
         if round_ + 1 < hall.rounds:
-            crowd.learn(sessions.rounds[-1])
+            everyone.learn(present.ravel(), partial(_views, played))
     return sessions
+
+
+def _views(played: Round) -> Ints:
+    return played.views.ravel()
 
 
 def _most_draws(treatment: Treatment) -> int:

@@ -1,0 +1,223 @@
+"""The one likelihood, averaged level by level over what studies, sessions and players draw.
+
+    p(data) = nature × Σ_study w  Π_sessions Σ_session w  Π_players Σ_player w  Π_choices p
+
+Nature's factor, which is the same for every model, is left out. Arrays lie in the model's `Mesh`, with one
+more axis after the first: the variants of `integration`, or length 1 where no integral has been taken.
+"""
+
+import math
+import zlib
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infosurf.information.integration import REPLICATES, Weighted, integrals, weighted_points
+from infosurf.study.axes import Floats, Ints
+from infosurf.study.caller import Values
+from infosurf.study.mixture import SHARES, TYPE, Mixture
+from infosurf.study.parameters import PLAYER, SESSION, STUDY
+from infosurf.study.population import Population
+from infosurf.study.posterior import LOG_ZERO, log_average, log_of
+from infosurf.study.sessions import Sessions
+
+_NUMBERS_AT_ONCE = 1_000_000
+_CLOUD_SIZES = (0, 128, 256, 256, 512, 512, 1024, 2048)
+"""By the number of dimensions."""
+_SMALLER = (1, 1, 4, 8)
+"""By the number of clouds."""
+
+
+class Measure(NamedTuple):
+    """A factor on the likelihood: a parameter minus its `origin`; for the type, whether it is that one."""
+
+    name: str
+    level: int
+    origin: float
+
+
+class Levels:
+    """One population's likelihood of some sessions.
+
+    `seed` sets the points of integrals, and the sessions have the numbers from `first` on in their sample.
+    `studies` lists each study's sessions; by default each is a study. With `measures`, the variants are the
+    likelihood and then its product with each, in the first session and person. The ratios are
+    posterior means.
+    """
+
+    def __init__(
+        self,
+        population: Population,
+        sessions: Sessions,
+        seed: int,
+        first: int = 0,
+        studies: Ints | None = None,
+        measures: Sequence[Measure] = (),
+    ) -> None:
+        self._population, self._mesh, self._sessions = population, population.mesh, sessions
+        self._seed, self._measures = (seed, zlib.crc32(population.name.encode())), measures
+        self._last = PLAYER if population.players_differ else SESSION
+        studies = np.arange(len(sessions))[:, None] if studies is None else studies
+        self._parts = [studies, np.arange(len(sessions) * sessions.people).reshape(len(sessions), -1)]
+        """For each study its sessions, and for each session its people."""
+        self._firsts = [first, first, first * sessions.people]
+        self._dimensions = [self._mesh.dimensions(level, population.known) for level in range(3)]
+        self._points = [self._cloud_size(dimensions) for dimensions in self._dimensions]
+
+    def of_studies(self) -> Floats:
+        """The log evidence, shape (variants, studies)."""
+        logs = self._averaged(STUDY, np.arange(len(self._parts[STUDY])), self._mesh.listed)
+        logs = logs.reshape(len(logs), -1).T
+        return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+
+    def of_sessions(self) -> Floats:
+        """Logarithms of shape (sessions, *the prior's grid), for a study without continuous parameters."""
+        logs = self._averaged(SESSION, np.arange(len(self._sessions)), self._mesh.listed)[:, 0]
+        shape = self._population.prior.weights.shape
+        return np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
+
+    def _averaged(self, level: int, units: Ints, values: Values) -> Floats:
+        """Over all that the `units` of a level draw. `values` with more than one line have one for each."""
+        step, found = max(1, _NUMBERS_AT_ONCE // self._numbers(level, values)), []
+        for start in range(0, len(units), step):
+            some = np.arange(start, min(start + step, len(units)))
+            own_units, own_values = units[some], _lines(values, some)
+            if self._dimensions[level]:
+                logs = integrals(self._weighted(level, own_units, own_values), not self._measures)
+                found.append(logs.reshape(*logs.shape, *[1] * (self._mesh.ndim + 1 - logs.ndim)))
+            else:
+                found.append(self._summed(level, own_units, own_values))
+        return np.concatenate(found)
+
+    def _weighted(self, level: int, units: Ints, values: Values) -> list[Weighted]:
+        axis = self._mesh.levels[level].cloud_axis
+
+        def integrand(some: Ints, scores: Floats) -> Floats:
+            own, spread = (
+                _lines(values, some),
+                [self._mesh.along(s, [0, axis]) for s in scores.swapaxes(0, 1)],
+            )
+            own |= self._mesh.continuous(level, spread, own, self._population.known)
+            logs = self._summed(level, units[some], own)
+            logs = logs.reshape(logs.shape[: axis + 2])
+            return np.broadcast_to(logs, (*logs.shape[:-1], scores.shape[-1]))
+
+        numbers = units + self._firsts[level]
+        return weighted_points(
+            integrand, numbers, self._dimensions[level], self._points[level], [*self._seed, level]
+        )
+
+    def _summed(self, level: int, units: Ints, values: Values) -> Floats:
+        """Over the level's listed parameters, and for players over their types."""
+        own, true = self._mesh.levels[level], partial(self._true, level, units)
+        known, weights = self._population.known, own.weights
+        names = [parameter.name for parameter in own.continuous if parameter.name in known]
+        if isinstance(mixture := self._population.model, Mixture) and own.has_shares and SHARES in known:
+            names += mixture.share_names
+        values = {**values, **{name: true(name) for name in names}}
+        axes = tuple(own.axes.values())
+        for name in (name for name in own.axes if name in known):
+            weights = np.where(values[name] == true(name), weights, 0)
+            weights /= weights.sum(axis=axes, keepdims=True)
+        factors = self._log_factors(level, units, values)
+
+        def average(logs: Floats) -> Floats:
+            return log_average(sum(factors, logs), weights[:, None], [axis + 1 for axis in axes])
+
+        if level != self._last:
+            parts = self._parts[level][units]
+            logs = self._averaged(
+                level + 1, parts.ravel(), _lines(values, np.indices(parts.shape)[0].ravel())
+            )
+            return average(logs.reshape(*parts.shape, *logs.shape[1:]).sum(axis=1))
+        by_type = [average(self._of_type(kind, units, values)) for kind in range(len(self._population.types))]
+        return self._mixed(mixture, by_type, units, values) if isinstance(mixture, Mixture) else by_type[0]
+
+    def _mixed(self, mixture: Mixture, by_type: Sequence[Floats], units: Ints, values: Values) -> Floats:
+        if TYPE in self._population.known:
+            shares: Any = [self._true(PLAYER, units, TYPE)[:, None] == kind for kind in range(len(by_type))]
+        elif mixture.shares is None:
+            shares = [values[name][:, None] for name in mixture.share_names]
+        else:
+            shares = mixture.shares
+        for at, measure in enumerate(self._measures, 1):
+            for kind in range(len(by_type)) if measure.name == TYPE else ():
+                if kind != measure.origin:
+                    by_type[kind][self._are_measured(PLAYER, units), at] = LOG_ZERO
+        counted = [
+            logs if np.all(share > 0) else np.where(share > 0, logs, LOG_ZERO)
+            for share, logs in zip(shares, by_type, strict=True)
+        ]
+        top = np.maximum.reduce(np.broadcast_arrays(*counted)).clip(min=LOG_ZERO)
+        total = sum(
+            share * np.exp((logs - top).clip(min=-700)) for share, logs in zip(shares, counted, strict=True)
+        )
+        return top + log_of(np.asarray(total))
+
+    def _log_factors(self, level: int, units: Ints, values: Values) -> list[Floats]:
+        """One array of shape (units, variants, ...), if the level has any `measures`."""
+        if not any(own.level == level for own in self._measures):
+            return []
+        measured = self._mesh.along(self._are_measured(level, units), [0])
+        factors = [np.zeros(measured.shape)]
+        for name, own_level, origin in self._measures:
+            applies = own_level == level and name != TYPE
+            factors.append(
+                log_of(np.where(measured, (values[name] - origin).clip(1e-300), 1)) if applies else factors[0]
+            )
+        return [np.stack(np.broadcast_arrays(*factors), axis=1)]
+
+    def _are_measured(self, level: int, units: Ints) -> np.ndarray:
+        sessions = self._parts[STUDY][:, 0]
+        return np.isin(units, [units, sessions, self._parts[SESSION][sessions, 0]][level])
+
+    def _of_type(self, kind: int, units: Ints, values: Values) -> Floats:
+        own = {name: values[name] for name in self._population.tables[kind].points}
+        shape = np.broadcast_shapes((1,) * self._mesh.ndim, *(array.shape for array in own.values()))
+        return self._scorers[kind].logs(units, own, shape).reshape(len(units), 1, *shape[1:])
+
+    def _true(self, level: int, units: Ints, name: str) -> Floats:
+        """What a parameter was drawn as for some units of its level."""
+        assert self._sessions.drawn is not None
+        drawn = self._sessions.drawn.values[name]
+        return self._mesh.along(drawn.ravel()[self._parts[STUDY][units, 0] if level == STUDY else units], [0])
+
+    @cached_property
+    def _scorers(self) -> list[Any]:
+        """For each type, whatever gives `logs` of the last level's units. The sessions keep them."""
+        from infosurf.information.cases import Cases
+        from infosurf.information.counted import Counted
+
+        population, kept, by_person = self._population, self._sessions.kept, self._last == PLAYER
+        for table in (table for table in population.tables if table not in kept):
+            if table.learns:
+                from infosurf.information.learning.replay import Replay
+
+                kept[table] = Replay(table, self._sessions, by_person)
+            else:
+                kept[table] = Counted(
+                    table, Cases.of(table, not population.clouds), self._sessions, by_person
+                )
+        return [kept[table] for table in population.tables]
+
+    def _numbers(self, level: int, values: Values) -> int:
+        """About how many numbers one unit needs at once, apart from those of the levels below it."""
+        own = self._mesh.levels[level]
+        shape = np.broadcast_shapes(own.weights.shape, *(array.shape for array in values.values()))
+        cloud = 3 * self._points[level] if self._dimensions[level] else 1
+        cloud *= 1 + len(self._measures)
+        if level == self._last:
+            return math.prod(shape[1:]) * cloud
+        variants = 1 + REPLICATES if any(self._dimensions[level + 1 :]) else 1
+        return math.prod(shape[1 : own.cloud_axis]) * cloud * variants * self._parts[level].shape[1]
+
+    def _cloud_size(self, dimensions: int) -> int:
+        """Clouds inside each other multiply, so each is smaller."""
+        usual = _CLOUD_SIZES[min(dimensions, len(_CLOUD_SIZES) - 1)]
+        return self._population.points or max(32, usual // _SMALLER[self._population.clouds])
+
+
+def _lines(values: Values, some: Ints) -> dict[str, Floats]:
+    return {name: own[some] if len(own) > 1 else own for name, own in values.items()}

@@ -1,0 +1,99 @@
+"""All of a model's parameters at one design, as arrays that broadcast against each other.
+
+Axis 0 runs over studies, sessions or players, where those have values of their own. Then come the levels
+in turn: an axis for each parameter that has listed values, and one for the *cloud* of points that stands
+for all of the level's continuous parameters.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from infosurf.study.axes import Design, Floats
+from infosurf.study.mixture import SHARES, Mixture, types_of
+from infosurf.study.model import Model
+from infosurf.study.parameters import SESSION, STUDY, Parameter
+from infosurf.study.prior import Perception, Prior
+
+
+@dataclass
+class Level:
+    """`axes` has the axis of each listed parameter. Their `weights` may depend on those of earlier levels."""
+
+    axes: dict[str, int] = field(default_factory=dict)
+    weights: Floats = field(default_factory=lambda: np.ones(()))
+    continuous: list[Parameter] = field(default_factory=list)
+    has_shares: bool = False
+    cloud_axis: int = 0
+
+
+class Mesh:
+    """`listed` has the values of each parameter that has an axis, a perceived one among them."""
+
+    def __init__(
+        self, model: Model | Mixture, prior: Prior, perception: Perception | None, design: Design
+    ) -> None:
+        self.model, self.levels = model, [Level(), Level(), Level()]
+        self.levels[STUDY].has_shares = isinstance(model, Mixture) and model.shares is None
+        axes: list[dict[str, Floats]] = [dict(prior.grid.axes), {}, {}]
+        for parameter in prior.others:
+            if parameter.axis is None:
+                self.levels[parameter.level].continuous.append(parameter)
+            else:
+                axes[parameter.level][parameter.name] = parameter.axis.values
+        is_perceived = perception and any(perception.name in kind.names for kind in types_of(model))
+        if perception and is_perceived:
+            values, given_spread = perception.points(design, prior.grid.axes[perception.spread])
+            axes[SESSION] = {perception.name: values} | axes[SESSION]
+
+        self.ndim = 1
+        for level, own in zip(self.levels, axes, strict=True):
+            level.axes = {name: self.ndim + at for at, name in enumerate(own)}
+            level.cloud_axis = self.ndim + len(own)
+            self.ndim = level.cloud_axis + 1
+        self.axis_of = {name: axis for level in self.levels for name, axis in level.axes.items()}
+        self.listed = {name: self.along(own[name], [self.axis_of[name]]) for own in axes for name in own}
+
+        for level in self.levels:
+            level.weights = np.ones([1] * self.ndim)
+        self.levels[STUDY].weights = self.of_study(prior)
+        for parameter in prior.others:
+            if parameter.axis is not None:
+                level = self.levels[parameter.level]
+                level.weights = level.weights * self.along(
+                    parameter.axis.weights, [level.axes[parameter.name]]
+                )
+        if perception and is_perceived:
+            spanned = [self.axis_of[perception.spread], self.axis_of[perception.name]]
+            self.levels[SESSION].weights = self.levels[SESSION].weights * self.along(given_spread, spanned)
+
+    def along(self, array: Floats, axes: Collection[int]) -> Floats:
+        """An array whose axes become these of the mesh, which must be in rising order."""
+        return np.expand_dims(array, [axis for axis in range(self.ndim) if axis not in axes])
+
+    def of_study(self, prior: Prior) -> Floats:
+        """The weights of a prior on the study's axes."""
+        return self.along(prior.weights, self.levels[STUDY].axes.values())
+
+    def dimensions(self, level: int, known: Collection[str] = ()) -> int:
+        """How many normal scores a level's continuous parameters take, apart from `known` ones."""
+        own = self.levels[level]
+        shares = len(types_of(self.model)) - 1 if own.has_shares and SHARES not in known else 0
+        return sum(parameter.name not in known for parameter in own.continuous) + shares
+
+    def continuous(
+        self,
+        level: int,
+        scores: Collection[Floats],
+        values: Mapping[str, Floats],
+        known: Collection[str] = (),
+    ) -> dict[str, Floats]:
+        """Those parameters, from `scores` for each dimension and the earlier levels' `values`."""
+        remaining, found = iter(scores), {}
+        for parameter in self.levels[level].continuous:
+            if parameter.distribution and parameter.name not in known:
+                found[parameter.name] = parameter.distribution.at(next(remaining), values)
+        if isinstance(self.model, Mixture) and self.levels[level].has_shares and SHARES not in known:
+            found |= self.model.shares_at(list(remaining))
+        return found
