@@ -11,8 +11,8 @@ import infosurf
 from infosurf import InputError, Job, Model, logit
 from infosurf.information.kernels.machine import CHANCE, address_of
 from infosurf.information.kernels.replay import Events, replay
-from infosurf.information.learning.programs import program_of
-from infosurf.information.learning.symbols import Symbol
+from infosurf.information.recording.programs import program_of
+from infosurf.information.recording.symbols import Symbol
 from infosurf.information.sampled.estimators import monte_carlo
 
 ARMS = (1, 2, 3)

@@ -41,7 +41,7 @@ def plan(job: JobFile, workers: Workers = None) -> None:
     reason = planned.why_sampled and f", since for the exact method {planned.why_sampled}"
     print(f"Method: {planned.method}{reason}")
     for name, cause in planned.slower.items():
-        print(f"Model {name} cannot be compiled, and runs some twenty times slower in NumPy: {cause}.")
+        print(f"Model {name} cannot be compiled, and runs in NumPy, which is slower: {cause}.")
     print(f"Designs: {len(planned.points):,}")
     if forecast.classes:
         print(f"Classes of datasets: about {forecast.classes:.2g} a design")

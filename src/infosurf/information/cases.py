@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Hashable
 
-from infosurf.information.learning.programs import program_of
-from infosurf.information.learning.symbols import Symbol
+from infosurf.information.recording.programs import chances_of, program_of
+from infosurf.information.recording.symbols import Symbol
 from infosurf.study.numbering import Numbering
 from infosurf.study.script import Question
 from infosurf.study.table import Table
@@ -61,7 +61,7 @@ class Cases:
     def _is_smooth(self, case: Case) -> bool:
         caller, symbols = self._table.caller, {name: Symbol("load", -1) for name in self._table.points}
         try:
-            answer = caller.model.choose(caller.choose_arguments(*case, symbols))
-            return {name for name, *_ in program_of(dict(enumerate(answer.values())))[0]} <= _SMOOTH
+            chances = chances_of(caller, case[0], case[1], case[2], symbols)
+            return {name for name, *_ in program_of(dict(enumerate(chances)))[0]} <= _SMOOTH
         except Exception:  # Whatever cannot be recorded may have steps.
             return False

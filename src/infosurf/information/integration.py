@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from infosurf.study.axes import Floats, Ints
-from infosurf.study.posterior import LOG_ZERO, log_sum_exp
+from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp
 
 REPLICATES = 4
 _VARIANTS = np.vstack([np.ones(REPLICATES), (1 - np.eye(REPLICATES)) * REPLICATES / (REPLICATES - 1)])
 """Each set's factor in the whole integral, and then in each of those that leave one set out."""
-_SHARED_ENOUGH, _OWN_ENOUGH = 1 / 8, 1 / 3
+_SHARED_ENOUGH, _OWN_ENOUGH = 1 / 12, 1 / 3
 """The shares of the shared and the own points that must effectively count."""
-_MOST_STEPS = 25
+_MOST_STEPS, _FAR = 25, 200
 _SPREAD = 1.1 * math.sqrt(3) / math.pi
 """Logistic scores times this are a tenth wider than standard normal ones."""
 
@@ -43,14 +43,15 @@ class _Proposal(NamedTuple):
     centre: Floats
     root: Floats
 
-    def log_ratio(self, scores: Floats) -> Floats:
-        """log (its density / the prior's), shape (units, points)."""
-        logistic = np.abs(np.linalg.inv(self.root) @ (scores - self.centre))
-        own = (
-            -(logistic + 2 * np.log1p(np.exp(-logistic))).sum(axis=1)
-            - np.linalg.slogdet(self.root)[1][:, None]
-        )
-        return own + (np.square(scores).sum(axis=1) + scores.shape[1] * math.log(2 * math.pi)) / 2
+    def log_ratio(self, scores: Floats, uniform: Floats | None = None) -> Floats:
+        """log (its density / the prior's), shape (units, points). The scores' `uniform`s save time."""
+        if uniform is None:
+            odds = np.exp(-np.abs(np.linalg.inv(self.root) @ (scores - self.centre)).clip(max=_FAR))
+            densities = odds / np.square(1 + odds)
+        else:
+            densities = uniform * (1 - uniform)
+        own = log_of(densities.prod(axis=1)) - np.linalg.slogdet(self.root)[1][:, None]
+        return own + (np.einsum("udp,udp->up", scores, scores) + scores.shape[1] * math.log(2 * math.pi)) / 2
 
 
 def weighted_points(
@@ -74,15 +75,16 @@ def weighted_points(
     for step in range(_MOST_STEPS if len(waiting) else 0):
         proposal, untempered = _fitted(scores, guide)
         settled = np.where(untempered, settled + 1, 0)
-        scores = proposal.centre + proposal.root @ _logistic(dimensions, points, seed, numbers[waiting], step)
-        own, ratio = integrand(waiting, scores), proposal.log_ratio(scores)
+        uniform = _shifted(dimensions, points, seed, numbers[waiting], step)
+        scores = proposal.centre + proposal.root @ np.log(uniform / (1 - uniform))
+        own, ratio = integrand(waiting, scores), proposal.log_ratio(scores, uniform)
         guide = _guide(own) - ratio
         done = (_effective(guide) >= _OWN_ENOUGH * points) | (settled >= 3) | (step + 1 == _MOST_STEPS)
         if done.any():
             # Both kinds of points count, as draws from their mixture. So a second mode is not lost.
             finished = _Proposal(*(array[done] for array in proposal))
             ratios = _interleaved(finished.log_ratio(shared), ratio[done])
-            weights = -np.logaddexp(math.log(2 * points), math.log(points) + ratios)
+            weights = -np.log(points * (2 + np.exp(ratios.clip(-_FAR, 700))))
             both = _interleaved(logs[waiting[done]], own[done])
             both += weights.reshape(len(weights), *[1] * (both.ndim - 2), -1)
             parts.append(Weighted(waiting[done], _interleaved(shared, scores[done]), both))
@@ -129,13 +131,12 @@ def _sobol(dimensions: int, points: int, *seed: int) -> Floats:
     return np.vstack(sets).T + 2.0**-31
 
 
-def _logistic(dimensions: int, points: int, seed: Sequence[int], numbers: Ints, step: int) -> Floats:
+def _shifted(dimensions: int, points: int, seed: Sequence[int], numbers: Ints, step: int) -> Floats:
     """Shape (units, dimensions, points). Each unit's sets are shifted apart, so that errors average out."""
     strides = np.random.default_rng([*seed, step]).random((2, dimensions, REPLICATES, 1))
     shifts = strides[0] + numbers[:, None, None, None] * strides[1] % 1
     uniform = _sobol(dimensions, points, *seed).reshape(dimensions, REPLICATES, -1) + shifts
-    uniform = (uniform - np.floor(uniform)).clip(1e-12, 1 - 1e-12).reshape(len(numbers), dimensions, points)
-    return np.log(uniform / (1 - uniform))
+    return (uniform - np.floor(uniform)).clip(1e-12, 1 - 1e-12).reshape(len(numbers), dimensions, points)
 
 
 def _guide(logs: Floats) -> Floats:
@@ -164,13 +165,11 @@ def _fitted(scores: Floats, logs: Floats) -> tuple[_Proposal, np.ndarray]:
     wanted = min(6 * dimensions + 6, logs.shape[1] // 4)
     gaps = logs.max(axis=1) - np.partition(logs, -wanted, axis=1)[:, -wanted]
     power = np.minimum(1, (1 + dimensions / 2) / gaps.clip(1e-9, 1e12))
-    weights = _weights(power[:, None] * logs)[:, None]
-    centre = (weights * scores).sum(axis=2, keepdims=True)
+    weights = _weights(power[:, None] * logs)[..., None]
+    centre = scores @ weights
     offsets = scores - centre
-    covariance = (weights * offsets) @ offsets.swapaxes(1, 2)
-    covariance += np.eye(dimensions) * (
-        1e-3 * covariance + 1e-14 * np.square(offsets).mean(axis=(1, 2))[:, None, None]
-    )
+    covariance = offsets @ (weights * offsets.swapaxes(1, 2))
+    covariance += np.eye(dimensions) * (1e-3 * covariance + 1e-24)
     return _Proposal(centre, _SPREAD * np.linalg.cholesky(covariance)), power == 1
 
 

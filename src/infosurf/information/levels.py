@@ -193,7 +193,7 @@ class Levels:
         population, kept, by_person = self._population, self._sessions.kept, self._last == PLAYER
         for table in (table for table in population.tables if table not in kept):
             if table.learns:
-                from infosurf.information.learning.replay import Replay
+                from infosurf.information.recording.replay import Replay
 
                 kept[table] = Replay(table, self._sessions, by_person)
             else:

@@ -21,6 +21,7 @@ from infosurf.study.table import Table
 
 ROW_BYTES = 128 << 20
 _SUM_BYTES = 256 << 20
+_MANY_POINTS, _MANY_CASES, _MANY_PLAYERS = 200, 60, 2_000
 
 
 class Chosen(NamedTuple):
@@ -87,17 +88,26 @@ def session_logs(
 
 
 def _learning_logs(table: Table, sessions: Sessions) -> Floats:
-    from infosurf.information.learning.replay import Replay  # Only this needs the compiler.
+    from infosurf.information.recording.replay import Replay  # Only this needs the compiler.
 
     values = {name: own[None] for name, own in table.points.items()}
     return Replay(table, sessions).logs(np.arange(len(sessions)), values, (1, table.size))
 
 
-def _row_logs(table: Table, sessions: Sessions) -> Floats:
-    sums = _LogSums(table, len(sessions))
+def _row_logs(table: Table, sessions: Sessions, may_compile: bool = True) -> Floats:
+    """Turns with many cases are compiled, where they can be."""
+    sums, rich = _LogSums(table, len(sessions)), None
     for chosen in choices_made(table, sessions):
+        if may_compile and table.size >= _MANY_POINTS and len(chosen.cases) > _MANY_CASES:
+            if rich is None and len(sessions) * sessions.players >= _MANY_PLAYERS:
+                from infosurf.information.recording.rich import RichSums
+
+                rich = RichSums(table, len(sessions))
+            if rich and rich.take(chosen.cases, chosen.case_of, chosen.session):
+                continue
         sums.add(chosen)
-    return sums.finished()
+    found = sums.finished()
+    return found if rich is None or rich.add_to(found) else _row_logs(table, sessions, may_compile=False)
 
 
 class _LogSums:

@@ -13,12 +13,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config
+from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic
 
 from infosurf.information.kernels.vectors import DOUBLE, WORD, emit_fma, emit_log2, emit_splat
+from infosurf.study.axes import Floats
 
 Program = tuple[tuple[Any, ...], ...]
 
@@ -56,6 +58,25 @@ def address_of(program: Program) -> int:
         _engines.append(engine := binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine))
         engine.finalize_object()
         return int(engine.get_function_address("program"))
+
+
+@intrinsic
+def call(_: Any, address: Any, registers: Any, constants: Any, first: Any, points: Any) -> Any:
+    """In a kernel: run a program on so many `points`, with the `constants` from the `first` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = [context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (1, 2)]
+        kind = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), DOUBLE.as_pointer(), WORD])
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        builder.call(function, [data[0], builder.gep(data[1], [arguments[3]]), arguments[4]])
+
+    return types.none(types.int64, registers, constants, types.int64, types.int64), emit
+
+
+def aligned(shape: tuple[int, int]) -> Floats:
+    """Zeros that begin on a cache line."""
+    room = np.zeros(math.prod(shape) + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
 
 
 def _emit_loop(b: Any, program: Program, registers: Any, constants: Any, points: Any) -> None:

@@ -1,11 +1,8 @@
 """Players' histories, run through compiled programs at every parameter point."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from infosurf.information.kernels import inlined, kernel
 from infosurf.information.kernels.machine import (
@@ -17,8 +14,9 @@ from infosurf.information.kernels.machine import (
     TILE,
     Program,
     address_of,
+    aligned,
+    call,
 )
-from infosurf.information.kernels.vectors import DOUBLE, WORD
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.posterior import LOG_ZERO
 
@@ -43,8 +41,7 @@ class Events(NamedTuple):
 
 def replay(events: Events, owners: Ints, parameters: Floats) -> Floats:
     """Σ log p, shape (owners, points). `parameters` has shape (owners or 1, parameters, points)."""
-    room = np.zeros(events.registers * STRIDE + 8)
-    registers = room[-room.ctypes.data % 64 // 8 :][: events.registers * STRIDE].reshape(-1, STRIDE)
+    registers = aligned((events.registers, STRIDE))
     return _replay(
         events, owners.copy(), np.array(parameters, float, order="C"), registers, address_of(_TO_LOG)
     )
@@ -64,17 +61,6 @@ def by_owner(owners: Ints, events: Ints, count: int) -> tuple[Ints, Ints]:
             listed[starts[owners[at] + 1]] = events[at]
             starts[owners[at] + 1] += 1
     return starts[:-1], listed
-
-
-@intrinsic
-def _call(_: Any, address: Any, registers: Any, constants: Any, first: Any, points: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = [context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (1, 2)]
-        kind = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), DOUBLE.as_pointer(), WORD])
-        function = builder.inttoptr(arguments[0], kind.as_pointer())
-        builder.call(function, [data[0], builder.gep(data[1], [arguments[3]]), arguments[4]])
-
-    return types.none(types.int64, registers, constants, types.int64, types.int64), emit
 
 
 @kernel
@@ -108,9 +94,9 @@ def _run(
     registers[CHANCE], registers[LOG], waiting = 1, 0, 0
     for at in range(events.starts[owner], events.starts[owner + 1]):
         event = events.listed[at]
-        _call(events.address[event], registers, events.constants, events.first_constant[event], width)
+        call(events.address[event], registers, events.constants, events.first_constant[event], width)
         waiting += events.is_choice[event]
         if waiting == most:
-            _call(to_log, registers, one, 0, width)
+            call(to_log, registers, one, 0, width)
             waiting = 0
-    _call(to_log, registers, one, 0, width)
+    call(to_log, registers, one, 0, width)

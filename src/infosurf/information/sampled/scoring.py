@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from infosurf.information.learning.replay import Replay
 from infosurf.information.levels import Levels
 from infosurf.information.likelihood import ROW_BYTES, choices_made, point_log_likelihoods
 from infosurf.information.points import Points
+from infosurf.information.recording.replay import Replay
 from infosurf.information.rows import CERTAIN, RowSet
 from infosurf.information.sampled.simulation import batch_size, simulate
 from infosurf.study.axes import Floats

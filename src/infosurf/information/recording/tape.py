@@ -8,12 +8,11 @@ import numpy as np
 
 from infosurf.information.kernels.machine import CHANCE, FIRST_FREE, Program, address_of
 from infosurf.information.kernels.replay import Events, by_owner
-from infosurf.information.learning.programs import program_of
-from infosurf.information.learning.symbols import Stack, Symbol, Unrecordable, apply
+from infosurf.information.recording.programs import chances_of, program_of
+from infosurf.information.recording.symbols import Stack, Symbol, Unrecordable
 from infosurf.study.axes import Ints
 from infosurf.study.caller import Caller
 from infosurf.study.numbering import Numbering, PairTable
-from infosurf.study.probabilities import rounding_of
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.script import Question
 from infosurf.study.sessions import Sessions
@@ -75,16 +74,7 @@ class Tape:
         return self._event({CHANCE: Symbol("multiply", Symbol("load", CHANCE), chance)}, True, skeleton)
 
     def _chances(self, round_: int, skeleton: int, question: Question) -> list[Any]:
-        """Of each action, by the rule of `as_rows`."""
-        arguments = self._caller.choose_arguments(round_, self._memory(skeleton), question, self._values)
-        answer = self._caller.model.choose(arguments)
-        if not isinstance(answer, Mapping) or answer.keys() - question.actions:
-            raise Unrecordable("it does not return a dict of its actions' probabilities")
-        rest: Any = 0.0
-        if len(answer) == len(question.actions) - 1:
-            rest = 1 - sum(answer.values())
-            rest = apply("where", abs(rest) <= rounding_of(len(answer)), 0.0, rest)
-        return [answer.get(action, rest) for action in question.actions]
+        return chances_of(self._caller, round_, self._memory(skeleton), question, self._values)
 
     def _learning(self, skeleton: int, view: int) -> int:
         arguments = self._caller.remember_arguments(self._memory(skeleton), view, self._values)

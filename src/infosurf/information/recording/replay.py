@@ -7,8 +7,8 @@ import numpy as np
 
 from infosurf.errors import InputError
 from infosurf.information.kernels.replay import Events, replay
-from infosurf.information.learning.symbols import Unrecordable
-from infosurf.information.learning.tape import Tape
+from infosurf.information.recording.symbols import Unrecordable
+from infosurf.information.recording.tape import Tape
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.caller import Values
 from infosurf.study.learners import Learners

@@ -48,6 +48,11 @@ class Symbol(NDArrayOperatorsMixin):
             "it puts values that depend on parameters in a list or an index, in place of np.stack"
         )
 
+    def __getitem__(self, at: Any) -> Any:
+        if at != ():
+            raise Unrecordable("it indexes a value that depends on parameters")
+        return self
+
     def __bool__(self) -> bool:
         raise Unrecordable("it tests a value that depends on parameters with `if`, in place of np.where")
 
@@ -55,6 +60,16 @@ class Symbol(NDArrayOperatorsMixin):
         if name in _METHODS:
             return lambda *arguments, **options: _FUNCTIONS[name](self, *arguments, **options)
         raise AttributeError(name) if name.startswith("_") else Unrecordable(f"it uses an array's `{name}`")
+
+
+class Given(Symbol):
+    """A number that is the same at all points, but differs between uses: the one at `place` in a memory."""
+
+    __slots__ = ("place",)
+
+    def __init__(self, place: int) -> None:
+        super().__init__("given")
+        self.place = place
 
 
 class Stack(Symbol):
@@ -69,7 +84,9 @@ class Stack(Symbol):
     def __len__(self) -> int:
         return len(self.operands)
 
-    def __getitem__(self, at: int | slice) -> Any:
+    def __getitem__(self, at: Any) -> Any:
+        if at == ():
+            return self
         return Stack(self.operands[at]) if isinstance(at, slice) else self.operands[at]
 
     def __setitem__(self, at: int, value: Any) -> None:
