@@ -23,6 +23,7 @@ SECTIONS = (
     "kills",
     "sampling",
     "studies",
+    "learning",
     "searching",
     "fitting",
     "adaptive",
@@ -34,7 +35,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     parser.add_argument(
-        "--baseline", type=Path, help="a folder with the plain lumped.py, monte_carlo.py and studies.py"
+        "--baseline", type=Path, help="a folder with the plain lumped.py, studies.py and their kin"
     )
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs' results")
     options = parser.parse_args()

@@ -17,6 +17,7 @@ THREE = ["bayes_nash", "no_update", "fictitious_play"]
 PAPER_GRID = {"A": {"from": 2, "to": 6, "points": 20}, "pi": {"from": 0.2, "to": 0.8, "points": 20}}
 PEERS = {
     "current": ["questplus", "bayesian-optimization", "scikit-optimize"],
+    "jax": ["jax"],
     "adopy": ["adopy", "numpy==1.23.5", "pandas==1.5.3", "scipy==1.10.1"],
 }
 
