@@ -1,4 +1,4 @@
-"""A user's file of two learning models for the bandit. `peers/learners_jax.py` has the same two."""
+"""A user's file of three learning models for the bandit. `peers/learners_jax.py` has the same."""
 
 import numpy as np
 
@@ -10,6 +10,10 @@ EVEN = dict.fromkeys(ARMS, 0.5)
 
 def by_value(memory, precision):
     return logit(memory, precision)
+
+
+def with_lapses(memory, precision):
+    return {arm: 0.95 * chance + 0.05 / 3 for arm, chance in logit(memory, precision).items()}
 
 
 def delta_rule(memory, match, rate):
@@ -32,5 +36,7 @@ def two_rates(memory, match, rate, loss_rate, forgetting):
 
 q_learning = Model(by_value, remember=delta_rule, start=EVEN)
 q_learning_rival = Model(by_value, remember=delta_rule, start=EVEN)
+lapses = Model(with_lapses, remember=delta_rule, start=EVEN)
+lapses_rival = Model(with_lapses, remember=delta_rule, start=EVEN)
 habits = Model(by_value_and_habit, remember=two_rates, start=(EVEN, dict.fromkeys(ARMS, 0.0)))
 habits_rival = Model(by_value_and_habit, remember=two_rates, start=(EVEN, dict.fromkeys(ARMS, 0.0)))

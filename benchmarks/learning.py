@@ -22,6 +22,7 @@ AXES = {
         "habit": (0, 0.6, 4),
     },
 }
+AXES["lapses"] = AXES["q_learning"]
 SAMPLED = [
     ("public_goods_large", 40, 2048),
     ("dilemma_supergames", 300, 64),

@@ -145,6 +145,26 @@ def test_a_learner_that_goes_wrong_late_is_named(tmp_path):
         infosurf.grid(job, tmp_path)
 
 
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda memory: {1: 0.3, 2: 0.3, 3: np.where(memory > 7, 0.39, 0.4)},
+        lambda memory: {
+            arm: own * np.where(memory > 7, 0.99, 1) for arm, own in by_logit([0, 1, 2], memory).items()
+        },
+    ],
+)
+def test_a_compiled_rival_that_goes_wrong_in_rare_sessions_is_named(choose):
+    """Its memory passes 7 only after eight wins of ten."""
+    model = Model(
+        choose, remember=lambda memory, match, rate: memory + rate * match.reward, start=0, name="rare"
+    )
+    keys = {"game": "bandit", "groups": 1, "rounds": 11, "design": {"p1": 0.4, "p2": 0.4, "p3": 0.4}}
+    with pytest.raises(InputError, match="model rare .* sum to 1"):
+        job = Job(models=["win_stay", model], parameters={"rate": [0.5, 1]}, **keys)
+        monte_carlo(job.compared(job.design_at(0)), job.divergences, 2000, 0)
+
+
 FUNCTIONS = [
     lambda x, y: np.exp(40 * x),
     lambda x, y: 1 / (1 + np.exp(900 * x)),

@@ -21,6 +21,10 @@ def grid_of(name):
     return {key: jnp.ravel(own) for key, own in zip(axes, np.meshgrid(*axes.values()), strict=True)}
 
 
+def played(chance):
+    return 0.95 * chance + 0.05 / 3 if names[0] == "lapses" else chance
+
+
 def fresh(at):
     return [jnp.full_like(at["rate"], 0.5, float)] * 3, [jnp.zeros_like(at["rate"], float)] * 3 * has_habits
 
@@ -47,7 +51,7 @@ def pulls(key):
     at = {name: values[point] for name, values in own.items()}
 
     def one_round(memory, luck):
-        bounds = jax.nn.softmax(jnp.stack(scores(memory, at))).cumsum()
+        bounds = played(jax.nn.softmax(jnp.stack(scores(memory, at)))).cumsum()
         arm = (luck[0] >= bounds[:2]).sum().astype(jnp.int32)
         reward = (luck[1] < chances[arm]).astype(float)
         return learn(memory, arm, reward, at), (arm, reward)
@@ -61,7 +65,8 @@ def log_likelihood(history, at):
     def one_round(state, pull):
         found = scores(state[0], at)
         taken = jax.lax.select_n(pull[0], *found)
-        return (learn(state[0], *pull, at), state[1] / sum(jnp.exp(each - taken) for each in found)), None
+        chance = played(1 / sum(jnp.exp(each - taken) for each in found))
+        return (learn(state[0], *pull, at), state[1] * chance), None
 
     return jnp.log(jax.lax.scan(one_round, (fresh(at), jnp.ones(len(at["rate"]))), history)[0][1].mean())
 

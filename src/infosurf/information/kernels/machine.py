@@ -112,7 +112,8 @@ def _emit(b: Any, name: str, x: Any, *others: Any) -> Any:
     if name == "not_equal":
         return b.uitofp(b.fcmp_unordered("!=", x, *others), _REALS)
     if name == "where":
-        return b.select(b.fcmp_unordered("!=", x, _all(0)), *others)
+        is_comparison = getattr(x, "opname", "") == "uitofp"
+        return b.select(x.operands[0] if is_comparison else b.fcmp_unordered("!=", x, _all(0)), *others)
     if name in ("maximum", "minimum"):  # Either one's NaN is passed on.
         other_wins = b.fcmp_unordered("<" if name == "maximum" else ">", x, *others)
         return b.select(b.and_(other_wins, b.fcmp_ordered("==", x, x)), *others, x)

@@ -1,6 +1,7 @@
 """Symbols as a list of instructions, with their numbers set apart, so that like cases share one program."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from infosurf.information.kernels.machine import Program
@@ -39,7 +40,10 @@ def program_of(results: Mapping[int, Any]) -> tuple[Program, list[Any]]:
 
 
 def chances_of(caller: Caller, round_: int, memory: Any, question: Question, values: Values) -> list[Any]:
-    """Each action's probability, by the rule of `as_rows`, for a memory and `values` that hold symbols."""
+    """Each action's probability, by the rule of `as_rows`, for a memory and `values` that hold symbols.
+
+    They are NaN wherever one is negative or they do not sum to 1, so that plain calls take over.
+    """
     answer = caller.model.choose(caller.choose_arguments(round_, memory, question, values))
     if not isinstance(answer, Mapping) or answer.keys() - question.actions:
         raise Unrecordable("it does not return a dict of its actions' probabilities")
@@ -47,8 +51,40 @@ def chances_of(caller: Caller, round_: int, memory: Any, question: Question, val
     if len(answer) == len(question.actions) - 1:
         rest = 1 - sum(answer.values())
         rest = apply("where", abs(rest) <= rounding_of(len(answer)), 0.0, rest)
-    return [answer.get(action, rest) for action in question.actions]
+    chances = [answer.get(action, rest) for action in question.actions]
+    if len(chances) > 1 and (scores := _logit_scores(chances)):
+        # This form takes one exponential less and no maximum, and needs no check.
+        others = [scores[:at] + scores[at + 1 :] for at in range(len(scores))]
+        return [
+            1 / (sum(apply("exp", other - own) for other in rivals) + 1)
+            for own, rivals in zip(scores, others, strict=True)
+        ]
+    # Σ|p| ≥ Σp, so both are near 1 just where 1 - Σp and Σ|p| - 1 are small.
+    is_sound = apply("maximum", 1 - sum(chances), sum(map(abs, chances)) - 1) < 1e-12
+    return [apply("where", is_sound, chance, math.nan) for chance in chances]
+
+
+def _logit_scores(chances: Sequence[Any]) -> list[Any]:
+    """The scores s, if the chances are exp(s - c) / Σ exp(s - c); else none."""
+    if not all(_is(chance, "divide") and _is(chance.operands[0], "exp") for chance in chances):
+        return []
+    odds = [chance.operands[0] for chance in chances]
+    wholes = {id(chance.operands[1]): chance.operands[1] for chance in chances}
+    if any(sorted(map(id, _terms(whole))) != sorted(map(id, odds)) for whole in wholes.values()):
+        return []
+    scores = [own.operands[0] for own in odds]
+    if all(_is(score, "subtract") and score.operands[1] is scores[0].operands[1] for score in scores):
+        return [score.operands[0] for score in scores]
+    return scores
+
+
+def _terms(total: Any) -> list[Any]:
+    return [term for part in total.operands for term in _terms(part)] if _is(total, "add") else [total]
+
+
+def _is(thing: Any, operation: str) -> bool:
+    return isinstance(thing, Symbol) and thing.operation == operation
 
 
 def _is_load(value: Any, register: int) -> bool:
-    return isinstance(value, Symbol) and value.operation == "load" and value.operands == (register,)
+    return _is(value, "load") and value.operands == (register,)

@@ -1,7 +1,7 @@
 """Sums of log probabilities for a model whose many memories are numbers, or tuples of numbers."""
 
 from collections.abc import Hashable, Sequence
-from functools import cache, partial, reduce
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,8 +49,12 @@ class RichSums:
         except Exception:  # The plain call that follows reports any real fault of the model.
             self._fails = True
             return False
-        found, place = factorize(session * len(cases) + case_of, self._sessions * len(cases))
-        owner, case = np.divmod(found, len(cases))
+        # A choice often depends on just a part of the memory, so many cases are the same.
+        lines = np.column_stack([addresses, constants.view(np.int64)])
+        _, kept, same = np.unique(lines, axis=0, return_index=True, return_inverse=True)
+        cases, addresses, constants = [cases[at] for at in kept], addresses[kept], constants[kept]
+        found, place = factorize(session * len(kept) + same.ravel()[case_of], self._sessions * len(kept))
+        owner, case = np.divmod(found, len(kept))
         starts, times = np.searchsorted(owner, np.arange(self._sessions + 1)), np.bincount(place.ravel())
         self._turns.append(_Turn(cases, addresses, constants, starts, case, times.astype(float)))
         return True
@@ -99,11 +103,8 @@ class RichSums:
             memory = getattr(form[0], "_make", form[0])(map(Given, range(form[1])))
         question, action = self._table.rules.choice(choice)
         with np.errstate(all="ignore"):
-            chances = chances_of(self._table.caller, round_, memory, question, self._parameters)
-            least = reduce(partial(apply, "minimum"), chances)
-            is_sound = (least >= 0) & (abs(sum(chances) - 1) < 1e-12)
-            log = apply("maximum", apply("log", chances[action]), LOG_ZERO)
-            return program_of({LOG: apply("where", is_sound, log, np.nan)})
+            chance = chances_of(self._table.caller, round_, memory, question, self._parameters)[action]
+            return program_of({LOG: apply("maximum", apply("log", chance), LOG_ZERO)})
 
 
 def _rows(turns: Sequence[_Turn]) -> Rows:

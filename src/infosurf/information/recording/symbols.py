@@ -112,29 +112,7 @@ def apply(name: str, *inputs: Any) -> Any:
         others = [own for own in inputs if type(own) is not int or own != (0 if name == "add" else 1)]
         if len(others) == 1:
             return others[0]
-    return _as_logit(*inputs) if name == "divide" else Symbol(name, *inputs)
-
-
-def _as_logit(numerator: Any, denominator: Any) -> Symbol:
-    """exp(a) / Σ exp(b) is 1 / (1 + Σ exp(b - a) over the other b): one exponential less, and no maximum."""
-    terms, waiting = [], [denominator]
-    while waiting:
-        term = waiting.pop()
-        if _is(term, "add"):
-            waiting += term.operands
-        else:
-            terms.append(term)
-    others = [term for term in terms if term is not numerator]
-    if not (others and len(others) == len(terms) - 1 and all(_is(term, "exp") for term in terms)):
-        return Symbol("divide", numerator, denominator)
-    scores = [term.operands[0] for term in (numerator, *others)]
-    if all(_is(score, "subtract") and score.operands[1] is scores[0].operands[1] for score in scores):
-        scores = [score.operands[0] for score in scores]
-    return Symbol("divide", 1, sum(apply("exp", score - scores[0]) for score in scores[1:]) + 1)
-
-
-def _is(thing: Any, operation: str) -> bool:
-    return isinstance(thing, Symbol) and thing.operation == operation
+    return Symbol(name, *inputs)
 
 
 def _power(base: Any, exponent: Any) -> Any:
