@@ -16,6 +16,7 @@ from studies import DATA, prepared, reference, run, small_job, streamed
 
 import infosurf
 from infosurf import Game, InputError, Job, Model, Stage
+from infosurf.information.cases import Cases
 from infosurf.information.exact import sums
 from infosurf.information.sampled.estimators import monte_carlo
 
@@ -42,6 +43,14 @@ def test_sampled_reference_studies(name, samples):
     error = math.hypot(found.standard_error, float(row["standard_error"]))
     assert abs(found.information - float(row["information"])) < 4 * error
     assert found.integration_error < found.standard_error / 2
+
+
+def test_memories_with_one_smooth_formula_are_one_case():
+    """Sticky-greedy has thousands of memories, but heeds only its last arm, if any, and the best arms."""
+    job = infosurf.load_job(DATA / "studies" / "bandit_sticky.toml")
+    populations = job.compared(job.design_at(0))
+    monte_carlo(populations, job.divergences, 200, 0)
+    assert 1 < len(Cases.of(populations[0].tables[0], False).examples) <= 1 + 3 * 7
 
 
 def mixed_job(seed):

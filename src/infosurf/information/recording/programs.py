@@ -40,10 +40,7 @@ def program_of(results: Mapping[int, Any]) -> tuple[Program, list[Any]]:
 
 
 def chances_of(caller: Caller, round_: int, memory: Any, question: Question, values: Values) -> list[Any]:
-    """Each action's probability, by the rule of `as_rows`, for a memory and `values` that hold symbols.
-
-    They are NaN wherever one is negative or they do not sum to 1, so that plain calls take over.
-    """
+    """Each action's probability, by the rule of `as_rows`, for a memory and `values` that hold symbols."""
     answer = caller.model.choose(caller.choose_arguments(round_, memory, question, values))
     if not isinstance(answer, Mapping) or answer.keys() - question.actions:
         raise Unrecordable("it does not return a dict of its actions' probabilities")
@@ -51,7 +48,11 @@ def chances_of(caller: Caller, round_: int, memory: Any, question: Question, val
     if len(answer) == len(question.actions) - 1:
         rest = 1 - sum(answer.values())
         rest = apply("where", abs(rest) <= rounding_of(len(answer)), 0.0, rest)
-    chances = [answer.get(action, rest) for action in question.actions]
+    return [answer.get(action, rest) for action in question.actions]
+
+
+def checked(chances: Sequence[Any]) -> list[Any]:
+    """The same, but NaN wherever one is negative or they do not sum to 1. Plain calls then take over."""
     if len(chances) > 1 and (scores := _logit_scores(chances)):
         # This form takes one exponential less and no maximum, and needs no check.
         others = [scores[:at] + scores[at + 1 :] for at in range(len(scores))]

@@ -8,7 +8,7 @@ import numpy as np
 
 from infosurf.information.kernels.machine import FIRST_FREE, LOG, Program, address_of
 from infosurf.information.kernels.row_sums import Rows, add_log_rows
-from infosurf.information.recording.programs import chances_of, program_of
+from infosurf.information.recording.programs import chances_of, checked, program_of
 from infosurf.information.recording.symbols import Given, Symbol, Unrecordable, apply
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.numbering import factorize, places_of
@@ -103,7 +103,9 @@ class RichSums:
             memory = getattr(form[0], "_make", form[0])(map(Given, range(form[1])))
         question, action = self._table.rules.choice(choice)
         with np.errstate(all="ignore"):
-            chance = chances_of(self._table.caller, round_, memory, question, self._parameters)[action]
+            chance = checked(chances_of(self._table.caller, round_, memory, question, self._parameters))[
+                action
+            ]
             return program_of({LOG: apply("maximum", apply("log", chance), LOG_ZERO)})
 
 

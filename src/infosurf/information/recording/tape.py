@@ -8,7 +8,7 @@ import numpy as np
 
 from infosurf.information.kernels.machine import CHANCE, FIRST_FREE, Program, address_of
 from infosurf.information.kernels.replay import Events, by_owner
-from infosurf.information.recording.programs import chances_of, program_of
+from infosurf.information.recording.programs import chances_of, checked, program_of
 from infosurf.information.recording.symbols import Stack, Symbol, Unrecordable
 from infosurf.study.axes import Ints
 from infosurf.study.caller import Caller
@@ -74,7 +74,7 @@ class Tape:
         return self._event({CHANCE: Symbol("multiply", Symbol("load", CHANCE), chance)}, True, skeleton)
 
     def _chances(self, round_: int, skeleton: int, question: Question) -> list[Any]:
-        return chances_of(self._caller, round_, self._memory(skeleton), question, self._values)
+        return checked(chances_of(self._caller, round_, self._memory(skeleton), question, self._values))
 
     def _learning(self, skeleton: int, view: int) -> int:
         arguments = self._caller.remember_arguments(self._memory(skeleton), view, self._values)
