@@ -63,8 +63,8 @@ def power(
         "groups": _counts(groups),
         "pairs": _counts(pairs),
         "sessions": _counts(sessions),
+        "rounds": _counts(rounds),
     }
-    study["rounds"] = _counts(rounds)
     if precision:
         study["precision"] = (
             precision[0] if len(precision) == 1 and "=" not in precision[0] else assignments(precision)

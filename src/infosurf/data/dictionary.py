@@ -45,6 +45,10 @@ class Dictionary(Names):
     def column(self, key: str) -> str:
         return self.fields.get(key) or fold(key)
 
+    def count_among(self, keys: Sequence[str], columns: Sequence[str]) -> int:
+        """How many of these keys a header has, under the user's names or the product's."""
+        return sum(self.column(key) in columns or fold(key) in columns for key in keys)
+
     def design_values(self, given: Mapping[str, object]) -> dict[str, float]:
         known = match_keys(given, [*self.axes, "rounds"], "design axis")
         return {name: parse_number(value) for name, value in known.items()}

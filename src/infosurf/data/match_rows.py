@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from infosurf.data.columns import Columns
 from infosurf.data.dictionary import Dictionary
 from infosurf.data.records import Record, Remarks
-from infosurf.files.tabular import Sheet, fold
+from infosurf.files.tabular import Sheet
 
 
 def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
-    return (
-        sum(dictionary.column(key) in columns or fold(key) in columns for key in dictionary.match_keys) >= 3
-    )
+    return dictionary.count_among(dictionary.match_keys, columns) >= 3
 
 
 def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:

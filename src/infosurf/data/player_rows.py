@@ -16,10 +16,8 @@ from infosurf.study.turns import NOBODY, Turns
 
 
 def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
-    def found(keys: Sequence[str]) -> int:
-        return sum(dictionary.column(key) in columns or fold(key) in columns for key in keys)
-
-    return found(dictionary.player_keys) > max(2, found(dictionary.match_keys))
+    as_matches = dictionary.count_among(dictionary.match_keys, columns)
+    return dictionary.count_among(dictionary.player_keys, columns) > max(2, as_matches)
 
 
 def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from infosurf.data.dictionary import MAX_POSSIBLE
 from infosurf.data.records import Moves
 from infosurf.data.sessions import Played
 from infosurf.errors import InputError
@@ -153,7 +154,7 @@ class Evidence:
 
     def _number(self, outcomes: Sequence[Moves]) -> None:
         if new := [moves for moves in dict.fromkeys(outcomes) if moves not in self._choices]:
-            found = complete(self.rules, new, 20_000)
+            found = complete(self.rules, new, MAX_POSSIBLE)
             if found.refused or len(found.record) > len(new):
                 raise InputError(
                     "the game's moves change with the size of a session, and these do not fit its own."

@@ -104,10 +104,8 @@ def power(
         given, count = spelt(design or {}, job.quantities), job.protocol.count
     if [groups is not None, pairs is not None, count in given].count(True) > 1:
         raise InputError(f"`{count}` is given twice, as an option or within the design. Keep one.")
-    groups, is_about_parameters = (
-        pairs if groups is None else groups,
-        job.information.criterion == "parameters",
-    )
+    groups = pairs if groups is None else groups
+    is_about_parameters = job.information.criterion == "parameters"
     with located(job.source):
         _ = job.divergences
     if not is_about_parameters and (rounds is not None or precision is not None):

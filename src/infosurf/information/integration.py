@@ -30,10 +30,9 @@ Integrand = Callable[[Ints, Floats], Floats]
 
 
 class Weighted(NamedTuple):
-    """Some `units`' points, shape (units or 1, dimensions, points), and the logarithms of their terms."""
+    """The logarithms of some `units`' terms, shape (units, variants or 1, ..., points)."""
 
     units: Ints
-    scores: Floats
     logs: Floats
 
 
@@ -65,7 +64,7 @@ def weighted_points(
     logs = integrand(units, shared)
     guide = _guide(logs)
     is_narrow = (_effective(guide) < _SHARED_ENOUGH * 2 * points) & (guide.max(axis=1) > LOG_ZERO / 2)
-    parts = [Weighted(units[~is_narrow], shared, logs[~is_narrow] - math.log(2 * points))]
+    parts = [Weighted(units[~is_narrow], logs[~is_narrow] - math.log(2 * points))]
     waiting, scores, guide, settled = (
         units[is_narrow],
         shared,
@@ -87,7 +86,7 @@ def weighted_points(
             weights = -np.log(points * (2 + np.exp(ratios.clip(-_FAR, 700))))
             both = _interleaved(logs[waiting[done]], own[done])
             both += weights.reshape(len(weights), *[1] * (both.ndim - 2), -1)
-            parts.append(Weighted(waiting[done], _interleaved(shared, scores[done]), both))
+            parts.append(Weighted(waiting[done], both))
         waiting, scores, guide, settled = waiting[~done], scores[~done], guide[~done], settled[~done]
         if not len(waiting):
             break

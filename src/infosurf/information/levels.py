@@ -20,7 +20,7 @@ from infosurf.study.caller import Values
 from infosurf.study.mixture import SHARES, TYPE, Mixture
 from infosurf.study.parameters import PLAYER, SESSION, STUDY
 from infosurf.study.population import Population
-from infosurf.study.posterior import LOG_ZERO, log_average, log_of
+from infosurf.study.posterior import LOG_ZERO, log_average, log_of, with_infinities
 from infosurf.study.sessions import Sessions
 
 _NUMBERS_AT_ONCE = 1_000_000
@@ -70,7 +70,7 @@ class Levels:
         """The log evidence, shape (variants, studies)."""
         logs = self._averaged(STUDY, np.arange(len(self._parts[STUDY])), self._mesh.listed)
         logs = logs.reshape(len(logs), -1).T
-        return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+        return with_infinities(logs)
 
     def of_sessions(self) -> Floats:
         """Logarithms of shape (sessions, *the prior's grid), for a study without continuous parameters."""

@@ -15,7 +15,7 @@ from infosurf.study.memories import Memories
 from infosurf.study.numbering import combinations
 from infosurf.study.parameters import SESSION
 from infosurf.study.population import Population
-from infosurf.study.posterior import LOG_ZERO, log_average
+from infosurf.study.posterior import LOG_ZERO, log_average, with_infinities
 from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
@@ -76,7 +76,7 @@ def session_logs(
         step = max(1, _SUM_BYTES // 8 // population.prior.weights.size)
         for start in range(0, len(sessions), step):
             logs = Levels(population, sessions.between(start, start + step), seed, start).of_sessions()
-            yield slice(start, start + step), np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+            yield slice(start, start + step), with_infinities(logs)
         return
     for part, sums in point_log_likelihoods(population.tables[0], sessions):
         if more:
@@ -84,7 +84,7 @@ def session_logs(
                 own += more(at).clip(min=LOG_ZERO)
         logs = log_average(sums.reshape(-1, *population.shapes[0][1:]), level.weights, [*level.axes.values()])
         logs = np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
-        yield part, np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+        yield part, with_infinities(logs)
 
 
 def _learning_logs(table: Table, sessions: Sessions) -> Floats:

@@ -195,10 +195,10 @@ class Job:
 
     def compared(self, design: Design) -> list[Population]:
         """What the `divergences` are between: the models, or the reference given `about` and not."""
-        populations = self.populations(design)
         if self.information.criterion != "parameters":
-            return populations
-        return [populations[self.reference].knowing(self.about), populations[self.reference]]
+            return self.populations(design)
+        reference = self.population(self.treatment(design), self.reference)
+        return [reference.knowing(self.about), reference]
 
     def tables(self, design: Design) -> list[Table]:
         """The table of each of the models' `types`."""

@@ -88,6 +88,11 @@ class Posterior(NamedTuple):
         return Posterior(logs, weights, top + math.log(total))
 
 
+def with_infinities(logs: Floats) -> Floats:
+    """With -inf wherever LOG_ZERO has stood in for it."""
+    return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+
+
 @np.errstate(divide="ignore")
 def log_of(weights: Floats) -> Floats:
     return np.log(weights)

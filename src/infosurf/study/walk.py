@@ -23,7 +23,6 @@ class Step(NamedTuple):
     """
 
     round: int
-    cohort: int
     seats: Ints
     memories: list[tuple[Hashable, ...]]
     leads: Ints
@@ -38,7 +37,7 @@ def walk(tables: Sequence[Table], outcomes: Sequence[Ints], rounds: int, most: i
         memories, leads, thinned = [tuple(table.start for table in tables)], np.zeros(0, np.int64), False
         for round_ in range(rounds):
             seats = np.flatnonzero(schedule.cohorts(round_) == cohort)
-            yield Step(round_, cohort, seats, memories, leads, thinned)
+            yield Step(round_, seats, memories, leads, thinned)
             if round_ + 1 == rounds:
                 break
             memories, leads = _following(tables, memories, [own[seats] for own in views])

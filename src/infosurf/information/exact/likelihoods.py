@@ -14,7 +14,7 @@ from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.counting import finish_paths
 from infosurf.information.kernels.stream import TOGETHER, Place
-from infosurf.information.kernels.vectors import LANES
+from infosurf.information.kernels.vectors import LANES, aligned
 from infosurf.information.pieces import Piece
 from infosurf.study.axes import Floats, Ints
 
@@ -119,8 +119,7 @@ class _Buffers:
     def take(self, key: int, shape: tuple[int, ...]) -> Floats:
         size = int(np.prod(shape))
         if key not in self._kept or len(self._kept[key]) < size:
-            fresh = np.empty(size + size // 2 + 8)
-            self._kept[key] = fresh[-fresh.ctypes.data % 64 // 8 :]
+            self._kept[key] = aligned((size + size // 2,))
         return self._kept[key][:size].reshape(shape)
 
 

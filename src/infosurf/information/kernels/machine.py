@@ -20,7 +20,6 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from infosurf.information.kernels.vectors import DOUBLE, WORD, emit_fma, emit_log2, emit_splat
-from infosurf.study.axes import Floats
 
 Program = tuple[tuple[Any, ...], ...]
 
@@ -65,18 +64,20 @@ def call(_: Any, address: Any, registers: Any, constants: Any, first: Any, point
     """In a kernel: run a program on so many `points`, with the `constants` from the `first` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = [context.make_array(signature.args[at])(context, builder, arguments[at]).data for at in (1, 2)]
+        address, registers, constants, first, points = with_pointers(context, builder, signature, arguments)
         kind = ir.FunctionType(ir.VoidType(), [DOUBLE.as_pointer(), DOUBLE.as_pointer(), WORD])
-        function = builder.inttoptr(arguments[0], kind.as_pointer())
-        builder.call(function, [data[0], builder.gep(data[1], [arguments[3]]), arguments[4]])
+        function = builder.inttoptr(address, kind.as_pointer())
+        builder.call(function, [registers, builder.gep(constants, [first]), points])
 
     return types.none(types.int64, registers, constants, types.int64, types.int64), emit
 
 
-def aligned(shape: tuple[int, int]) -> Floats:
-    """Zeros that begin on a cache line."""
-    room = np.zeros(math.prod(shape) + 8)
-    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)
+def with_pointers(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """The arguments, with a pointer to its numbers in place of each array."""
+    return [
+        context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+        for kind, value in zip(signature.args, arguments, strict=True)
+    ]
 
 
 def _emit_loop(b: Any, program: Program, registers: Any, constants: Any, points: Any) -> None:

@@ -14,9 +14,9 @@ from infosurf.information.kernels.machine import (
     TILE,
     Program,
     address_of,
-    aligned,
     call,
 )
+from infosurf.information.kernels.vectors import aligned
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.posterior import LOG_ZERO
 

@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from infosurf.information.kernels import kernel
-from infosurf.information.kernels.machine import FIRST_FREE, LOG, STRIDE, aligned, call
-from infosurf.information.kernels.vectors import DOUBLE, WORD, emit_fma, emit_splat
+from infosurf.information.kernels.machine import FIRST_FREE, LOG, STRIDE, call, with_pointers
+from infosurf.information.kernels.vectors import DOUBLE, WORD, aligned, emit_fma, emit_splat
 from infosurf.study.axes import Floats, Ints
 
 _WIDTH = 32
@@ -64,14 +64,6 @@ def _add_log_rows(
     return faults == 0
 
 
-def _data(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
-    """The arguments, with a pointer to its numbers in place of each array."""
-    return [
-        context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
-        for kind, value in zip(signature.args, arguments, strict=True)
-    ]
-
-
 def _line(builder: Any, data: Any, offset: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(DOUBLE, _WIDTH).as_pointer())
 
@@ -79,7 +71,7 @@ def _line(builder: Any, data: Any, offset: Any) -> Any:
 @intrinsic
 def _copy_line(_: Any, source: Any, start: Any, target: Any, to: Any) -> Any:
     def emit(context: Any, b: Any, signature: Any, arguments: Any) -> None:
-        source, start, target, to = _data(context, b, signature, arguments)
+        source, start, target, to = with_pointers(context, b, signature, arguments)
         b.store(b.load(_line(b, source, start), align=8), _line(b, target, to), align=8)
 
     return types.none(source, types.int64, target, types.int64), emit
@@ -90,7 +82,7 @@ def _add_rows(_: Any, tile: Any, offset: Any, logs: Any, rows: Any, times: Any, 
     """The line of `tile` at `offset` gains Σ times[i] × logs[rows[i]], for i from start to stop."""
 
     def emit(context: Any, b: Any, signature: Any, arguments: Any) -> None:
-        tile, offset, logs, rows, times, start, stop = _data(context, b, signature, arguments)
+        tile, offset, logs, rows, times, start, stop = with_pointers(context, b, signature, arguments)
         total = cgutils.alloca_once_value(b, b.load(_line(b, tile, offset), align=8))
         with cgutils.for_range_slice(b, start, stop, WORD(1)) as (at, _):
             row = b.mul(b.sext(b.load(b.gep(rows, [at])), WORD), WORD(_WIDTH))

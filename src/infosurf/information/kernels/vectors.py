@@ -3,14 +3,18 @@
 `load` and `store` address a C-contiguous float64 array by flat offset, without bounds checks.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from infosurf.study.axes import Floats
 
 LANES = 4
 DOUBLE, WORD, INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
@@ -155,3 +159,9 @@ def _define(operation: Callable[..., Any], instruction: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """Zeros that begin on a cache line."""
+    room = np.zeros(math.prod(shape) + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: math.prod(shape)].reshape(shape)

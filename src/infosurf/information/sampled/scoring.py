@@ -7,12 +7,11 @@ import numpy as np
 from infosurf.information.levels import Levels
 from infosurf.information.likelihood import ROW_BYTES, choices_made, point_log_likelihoods
 from infosurf.information.points import Points
-from infosurf.information.recording.replay import Replay
 from infosurf.information.rows import CERTAIN, RowSet
 from infosurf.information.sampled.simulation import batch_size, simulate
 from infosurf.study.axes import Floats
 from infosurf.study.population import Population
-from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp
+from infosurf.study.posterior import log_of, log_sum_exp, with_infinities
 from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
@@ -43,13 +42,15 @@ def _at_one_point(population: Population, sessions: Sessions) -> Floats:
     for part, at_points in point_log_likelihoods(table, sessions.take(doubtful)):
         at_points += log_weights
         logs[doubtful[part]] = log_sum_exp(at_points)
-    return np.where(logs < LOG_ZERO / 2, -np.inf, logs)
+    return with_infinities(logs)
 
 
 def not_compiled(populations: Sequence[Population]) -> dict[str, str]:
     """For each learning model that must run in plain NumPy, a clause that says why."""
     reasons, rng = dict[str, str](), np.random.default_rng(0)
     for population in (own for own in populations if any(table.learns for table in own.tables)):
+        from infosurf.information.recording.replay import Replay  # Only learners need the compiler.
+
         sessions = simulate(population, population.draw(rng, min(20, batch_size(population.treatment))), rng)
         reasons |= {
             own.model.name: Replay(own, sessions).why_plain for own in population.tables if own.learns
