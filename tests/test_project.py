@@ -16,7 +16,17 @@ PAGES = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("jobs", "search", "clusters", "own_study", "games", "data", "adaptive", "formats")
+        for name in (
+            "jobs",
+            "search",
+            "clusters",
+            "own_study",
+            "games",
+            "priors",
+            "data",
+            "adaptive",
+            "formats",
+        )
     ),
 ]
 SOURCE = ROOT / "src" / "infosurf"
