@@ -1,5 +1,6 @@
 """Jobs, games and models that many tests share."""
 
+import collections
 import csv
 import subprocess
 import sys
@@ -13,10 +14,12 @@ from hypothesis import strategies as st
 
 import infosurf
 from infosurf import Game, Job, Model, Role, logit, tremble
+from infosurf.data.sessions import Data
 from infosurf.information.exact import sums
 from infosurf.information.exact.prepared import Prepared
 from infosurf.study.criteria import weighted_sum
 
+Read = collections.namedtuple("Read", "name designs matches")
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests" / "data"
 COMMAND = [sys.executable, "-m", "infosurf"]
@@ -159,3 +162,23 @@ def random_jobs(draw, most=1500):
         design={"x": [0.4, 0.7]},
         parameters={"u": {"values": [0.1, 0.2, 0.8], "weights": [1, 3, 2]}, "v": [0.3, 0.6, 0.9]},
     )
+
+
+def read_sessions(job, files):
+    """Each session as plain data: its name, its designs, and its matches."""
+    return [
+        Read(
+            own.name,
+            own.designs,
+            [
+                *zip(
+                    own.round.tolist(),
+                    own.players.T.tolist(),
+                    map(own.outcomes.__getitem__, own.possible),
+                    own.unscored.T.tolist(),
+                    strict=True,
+                )
+            ],
+        )
+        for own in Data(job, files).sessions
+    ]

@@ -5,11 +5,10 @@ import io
 
 import openpyxl
 import pytest
-from studies import DATA, FIVE, ROOT, reference
+from studies import DATA, FIVE, ROOT, read_sessions, reference
 
 import infosurf
 from infosurf import InputError
-from infosurf.data.sessions import read_sessions
 
 OTREE = infosurf.load_job(ROOT / "jobs" / "otree.toml").replace(models=FIVE)
 PLAIN = OTREE.replace(data={})
@@ -32,7 +31,7 @@ def saved(folder, rows, **dialect):
 
 def content(name, path):
     return [
-        (s.design, sorted((m.round, m.possible, m.unscored) for m in s.matches))
+        (s.designs, sorted((round_, *rest) for round_, _, *rest in s.matches))
         for s in read_sessions(job_for(name), [path])
     ]
 
@@ -96,7 +95,7 @@ def test_a_workbook_reads_as_the_csv(tmp_path, name):
         ("sessions_with_gaps.csv", 0, "red_bot", "red_bots", "Did you mean 'red_bot'"),
         ("nodegame_db.csv", 19, "bonus", "7", "row 20: no world pays a bonus of 7"),
         ("nodegame_db.csv", 1, "treatment", "pilot", "row 2: treatment 'pilot' is unknown"),
-        ("otree_app.csv", 1, "group.id_in_subsession", "2", "its group has 3 rows"),
+        ("otree_app.csv", 1, "group.id_in_subsession", "2", "this group has 3 rows"),
         ("otree_wide.csv", 1, "stopgo.2.group.go", "7", "row 2, round 2: group.go is '7'"),
     ],
 )

@@ -15,17 +15,13 @@ from studies import DATA, FIVE, ROOT, THREE, job_file, random_jobs, run, small_j
 
 import infosurf
 from infosurf import InputError
-from infosurf.data.sessions import Played, read_sessions
-from infosurf.fitting.evidence import Evidence
+from infosurf.data.session import Session
+from infosurf.inference.likelihood import Likelihood
+from infosurf.inference.posterior import pooled
+from infosurf.inference.settings import Settings
 from infosurf.study.outcomes import every_outcome
-from infosurf.study.posterior import update
 
 DESIGN = {"A": 3.7, "pi": 0.62}
-
-
-def fitted(evidence, sessions):
-    logs = evidence.log_likelihoods([evidence.matches(played) for played in sessions])
-    return update(evidence.population.prior, sum(logs))
 
 
 @given(random_jobs(most=600), st.randoms())
@@ -39,14 +35,32 @@ def test_gaps_are_summed_out_as_by_enumeration(job, rng):
         [(t, pair) for t in range(schedule.rounds) for pair in schedule.seating(t).T.tolist()],
     )
     possible = [sorted(rng.sample(range(count), rng.choice([1, 1, 2, count]))) for _ in seated]
-    matches = [
-        Played(t, tuple(pair), tuple(outcomes[at] for at in own), ("", ""))
-        for (t, pair), own in zip(seated, possible, strict=True)
-    ]
-    every = plain.likelihoods(job, design).reshape(-1, *[count] * len(matches))
-    for table, own in zip(tables, every, strict=True):
-        found = fitted(Evidence(table), [matches])[0]
-        assert found == pytest.approx(math.log(own[np.ix_(*possible)].sum()), abs=1e-12)
+    rounds, players = (np.array(own).T for own in zip(*seated, strict=True))
+    listed, zeros = [tuple(outcomes[at] for at in own) for own in possible], 0 * rounds
+    people = [("", "")] * schedule.players
+    session = Session(
+        "s",
+        [design],
+        listed,
+        people,
+        zeros,
+        zeros,
+        rounds,
+        np.arange(len(rounds)),
+        players,
+        0 * players,
+        0 * players,
+    )
+    every = plain.likelihoods(job, design).reshape(-1, *[count] * len(session))
+    for m, own in enumerate(every):
+        likelihood = Likelihood(Settings(job), m, [session])
+        assert pooled(likelihood).log_evidence == pytest.approx(
+            math.log(own[np.ix_(*possible)].sum()), abs=1e-12
+        )
+        grid = likelihood.prior.grid
+        if grid.axes:  # The same holds for points that are given one by one.
+            one_by_one = likelihood.total(likelihood.flat(dict(zip(grid.axes, grid.points().T, strict=True))))
+            assert one_by_one.ravel() == pytest.approx(likelihood.total().ravel(), abs=1e-11)
 
 
 def test_a_hundred_rounds_do_not_underflow(tmp_path):
@@ -142,23 +156,19 @@ def test_a_second_mover_without_a_move(tmp_path):
 
 
 @pytest.mark.parametrize("sessions", [1, 3])
-def test_fit_recovers_the_truth_as_often_as_power_predicts(tmp_path, sessions):
+def test_fit_recovers_the_truth_as_often_as_power_predicts(sessions):
     job, repeats = small_job(pairs=1), 100
     foretold = infosurf.power(job, design=DESIGN, sessions=sessions, studies=4000)
-    evidence = [Evidence(table) for table in job.populations(job.complete(DESIGN))]
     for m, name in enumerate(THREE):
         picks = hits = 0
         for seed in range(repeats):
-            path = tmp_path / f"{name}{seed}.csv"
-            truth = infosurf.simulate(
-                job, path, model=name, design=DESIGN, sessions=sessions, seed=seed
-            ).attrs["parameters"]
-            read = read_sessions(job, [path])
-            fits = [fitted(own, [session.matches for session in read]) for own in evidence]
-            picks += np.argmax([log_evidence for log_evidence, _ in fits]) == m
+            data = infosurf.simulate(job, model=name, design=DESIGN, sessions=sessions, seed=seed)
+            result = infosurf.fit(job, data)
+            posterior = result.posteriors[m]
+            picks += result.winner == name
             hits += (
-                job.priors[m].grid.axes["epsilon"][fits[m][1].marginal("epsilon").argmax()]
-                == truth["epsilon"]
+                posterior.grid.axes["epsilon"][posterior.marginal("epsilon").argmax()]
+                == data.attrs["parameters"]["epsilon"]
             )
         chance = foretold.confusion.query("true_model == picked_model == @name")["chance"].item()
         hit = foretold.parameters.query("true_model == @name and parameter == 'epsilon'")[

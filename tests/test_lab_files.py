@@ -6,11 +6,10 @@ from functools import partial
 import pandas as pd
 import pytest
 from dilemmas import job_of, played
-from studies import DATA, THREE, job_file, run, small_job
+from studies import DATA, THREE, job_file, read_sessions, run, small_job
 
 import infosurf
 from infosurf import InputError
-from infosurf.data.sessions import read_sessions
 
 LABS = DATA / "labs"
 MOVES = {"row_action": "player.move", "column_action": "player.move"}
@@ -202,7 +201,7 @@ def test_models_see_the_rounds_that_were_planned(tmp_path):
     with pytest.raises(InputError, match="ends after 5 rounds, and the job plans 8 or 10"):
         evidence(job.replace(rounds=[4, 8, 10]), path)
     infosurf.simulate(job, tmp_path / "short.csv", design={"rounds": 3})
-    assert read_sessions(job, [tmp_path / "short.csv"])[0].design["rounds"] == 3
+    assert read_sessions(job, [tmp_path / "short.csv"])[0].designs[0]["rounds"] == 3
 
 
 @pytest.mark.parametrize("absences", [False, True])

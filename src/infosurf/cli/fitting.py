@@ -13,11 +13,12 @@ Counts = Annotated[str | None, typer.Option(metavar="N,N-M", help="Numbers and r
 
 def fit(
     job: JobFile,
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="CSV or xlsx files.")],
+    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="CSV, xlsx, z-Tree or Stata files.")],
     out: Out,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Fit each of its values apart.")] = None,
 ) -> None:
-    """Find which model explains the data, and write the next job."""
-    print(f"{infosurf.fit(job, data, out)}\nreport.html, its tables and next.toml are in {out}")
+    """Estimate the models, check and compare their fit, and write the next job."""
+    print(f"{infosurf.fit(job, data, out, by=by)}\nreport.html, its tables and next.toml are in {out}")
 
 
 def simulate(

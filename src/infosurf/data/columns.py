@@ -8,14 +8,17 @@ from infosurf.data.dictionary import Dictionary
 from infosurf.data.records import Remarks
 from infosurf.data.unused import Unused
 from infosurf.errors import InputError, located
-from infosurf.files.tabular import Row, Sheet, fold
+from infosurf.files.tabular import Coded, Row, Sheet, cases, column_of, fold
+from infosurf.study.axes import Ints
+from infosurf.study.stages import Stage, is_directed
 
 
 class Columns:
     """`of[key]` is the column of one of a form's `keys`, or "" if the table has none.
 
     That is the column which `[data] fields` names, else the first of `usual[key]` that the table has.
-    `routine` columns belong to the form, and need no word if they go unused.
+    `routine` columns belong to the form, and need no word if they go unused. `by` is the column that
+    divides the fit, if one does.
     """
 
     def __init__(
@@ -37,6 +40,9 @@ class Columns:
             for key in keys
         }
         self.of = {key: names[0] if names else "" for key, names in self.all.items()}
+        self._by_role = keys is dictionary.match_keys
+        self.by = self._dividing(dictionary.by)
+        routine = [*routine, *(name for names in self._aimed().values() for name in names)]
         unused = offered - {"", *routine, *(name for names in self.all.values() for name in names)}
         self.unused = Unused(sheet, [name for name in sheet.columns if name in unused], self.of)
         self.treatments = dictionary.treatments
@@ -59,11 +65,11 @@ class Columns:
                     f"{self.sheet.name}: the column {self.of[name]!r} could be {name} or {other[0]}. "
                     "Name a column for each under [data] fields."
                 )
-        self.unused.check_sessions()
+        self.unused.check_sessions(self.by)
         for kind, by_role in (("bot", self.dictionary.bots), ("timeout", self.dictionary.timeouts)):
             self.unused.check_flags(kind, by_role if by_role[0] in self.of else [kind])
-        if self.unused.names:
-            self.remarks.note(f"Columns not used: {self.sheet.listed(self.unused.names)}.")
+        if unused := [name for name in self.unused.names if name != self.by]:
+            self.remarks.note(f"Columns not used: {self.sheet.listed(unused)}.")
 
     def check_spelling(self, keys: Sequence[str]) -> None:
         """Refuse an unused column whose name is nearly that of an absent one."""
@@ -86,12 +92,55 @@ class Columns:
                 f"{self.sheet.name}: [data] fields names {twice[0]!r} twice. Give each its own column."
             )
         self.check()
+        for column in (self.of[name] for name in self.dictionary.axes if self.of[name]):
+            self.sheet.each(column, Row.required)
 
-    def flags(self, rows: Sequence[Row], keys: Sequence[str]) -> tuple[bool, ...]:
-        """Each seat's flag, from its own row."""
-        return tuple(
-            bool(self.of[key]) and row.flag(self.of[key]) for row, key in zip(rows, keys, strict=True)
-        )
+    def supply(self, key: str, values: Ints | Coded[str]) -> None:
+        """Give a key a column of values that have been worked out."""
+        name = f"{key} (as read)"
+        self.sheet = self.sheet.with_column(name, values if isinstance(values, Coded) else column_of(values))
+        self.of[key], self.all[key] = name, [name]
+
+    def key_of(self, step: int) -> str:
+        """The key of the column that holds a step's moves."""
+        dictionary = self.dictionary
+        if self._by_role:
+            return ["world", *dictionary.actions][step]
+        own, usual = dictionary.job.game.steps[step].name, dictionary.of_step[step]
+        return own if own in dictionary.steps_of and self.of.get(own) and not self._is_named(usual) else usual
+
+    def of_seat(self, kind: str, seat: int) -> str:
+        """The column of a seat's "player", "bot" or "timeout"."""
+        names = self.dictionary
+        by_role = {"player": names.roles, "bot": names.bots, "timeout": names.timeouts}
+        return self.of[by_role[kind][seat] if self._by_role else kind]
+
+    def choices(self) -> dict[str, str]:
+        """Each column of players' moves, with its key."""
+        steps = enumerate(self.dictionary.job.game.steps)
+        keys = [self.key_of(at) for at, step in steps if isinstance(step, Stage)]
+        return {column: key for key in keys for column in self._aimed().get(key, [self.of[key]])}
+
+    def labels(self, column: str, required: bool = True) -> Ints:
+        """Each row's label in a column, as a text of the lexicon."""
+        number, read = self.dictionary.lexicon.texts.number, Row.required if required else Row.label
+        return self.sheet.each(column, lambda row, column: number(read(row, column))).array()
+
+    def keys(self, *keys: str) -> list[Ints]:
+        """The `labels` of these keys' columns, which are all alike where there is no column."""
+        return [self.labels(self.of[key], bool(self.of[key])) for key in keys]
+
+    def parts(self, rows: Ints) -> Ints:
+        """The values of `by` in some rows, as they are written."""
+        number = self.dictionary.lexicon.texts.number
+        return self.sheet.each(self.by, lambda row, by: number(row.name(by)) if by else 0, rows).array()
+
+    def designs(self, rows: Ints) -> Ints:
+        """Each match's `design`, as a place in the lexicon. `rows` has shape (seats, matches)."""
+        names = [self.of["treatment"], *(column for key in self._design_keys for column in self.all[key])]
+        found = cases(*cases(*map(self.sheet.codes, names)).codes[rows])
+        designs = (self.design([Row(self.sheet, row) for row in rows[:, at].tolist()]) for at in found.values)
+        return Coded([*map(self.dictionary.lexicon.designs.number, designs)], found.codes).array()
 
     def design(self, rows: Sequence[Row]) -> tuple[tuple[float, ...], float | None]:
         """The design of a match, and its session's planned rounds if known.
@@ -118,6 +167,32 @@ class Columns:
             for name, value in known.items():
                 self.dictionary.check_design(name, value)
         return tuple(known[name] for name in self.dictionary.axes), known.get("rounds")
+
+    def _is_named(self, key: str) -> bool:
+        return key in self.dictionary.fields and bool(self.of[key])
+
+    def _aimed(self) -> dict[str, list[str]]:
+        """For each stage towards each other player, its columns."""
+        dictionary = self.dictionary
+        stems = {
+            step.name: dictionary.column(step.name) for step in dictionary.job.game.steps if is_directed(step)
+        }
+        ends = {name: name.rpartition("_") for name in self.sheet.columns} if stems else {}
+        return {
+            key: [name for name, (start, _, end) in ends.items() if start == stem and end.isdecimal()]
+            for key, stem in stems.items()
+        }
+
+    def _dividing(self, by: str) -> str:
+        """A column's own name, or else its key."""
+        if by and by not in self.sheet.cells:
+            by = next((column for key, column in self.of.items() if fold(key) == by and column), by)
+            self.sheet.require(
+                [by], f"The fit is to be divided by it. It has {self.sheet.listed(self.sheet.columns)}."
+            )
+        people = [self.of.get(key) for key in ("player", "partner", *self.dictionary.roles)]
+        self.dictionary.is_by_player |= bool(by) and by in (*people, "participant.label")
+        return by
 
     def _assume(self, name: str, row: Row) -> float:
         if name not in self._assumed:

@@ -1,13 +1,13 @@
 """A job's way of reading cells into a game's moves."""
 
 import contextlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 
 from infosurf.data.names import Names
-from infosurf.data.records import Moves
+from infosurf.data.records import Lexicon, Moves, Point
 from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.tabular import Row, as_label, fold
 from infosurf.job.job import Job
@@ -17,16 +17,17 @@ from infosurf.study.rules import NO_CHOICE, Rules
 
 MAX_POSSIBLE = 20_000
 _TRUTH = {"true": "1", "false": "0"}
-Point = tuple[float, ...]
-"""A design as data hold it: a value for each of `axes`."""
 
 
 class Dictionary(Names):
-    """The product's columns for a job's game, and what its `[data]` table says of them."""
+    """The product's columns for a job's game, and what its `[data]` table says of them.
 
-    def __init__(self, job: Job) -> None:
+    `by` is the column that divides the fit, if one does. `is_by_player` says that it holds players' names.
+    """
+
+    def __init__(self, job: Job, by: str | None = None) -> None:
         super().__init__(job)
-        self.job = job
+        self.job, self.lexicon, self.by, self.is_by_player = job, Lexicon(), fold(by or ""), False
         with located(f"{job.source}: [data]"):
             fields = match_keys(job.data.fields, dict.fromkeys(self.match_keys + self.player_keys), "field")
             self.fields = {key: fold(name) for key, name in fields.items()}
@@ -38,6 +39,7 @@ class Dictionary(Names):
                 }
             self._meanings = match_keys(job.data.values, self.steps_of, "field")
         self.rules, self.check_design = cache(self._rules), cache(self._check_design)
+        self.choices = cache(self._choices)
         self._actions, self._codes = cache(self._actions_in), cache(self._codes_in)
         self._possible: dict[tuple[Point, Moves], tuple[Moves, ...]] = {}
         self.usual_design = tuple(job.design_at(len(job.designs) - 1)[name] for name in self.axes)
@@ -71,14 +73,14 @@ class Dictionary(Names):
             raise _unknown(row, key, column, self._actions(key, design))
         return action
 
-    def has_move(self, row: Row, key: str, column: str) -> bool:
+    def has_move(self, row: Row, column: str, key: str) -> bool:
         """Whether a cell holds anything. An action may be called "none", which elsewhere means a blank."""
         return row.label(column) in self._codes(key, self.usual_design) or not row.is_blank(column)
 
     def possible(
-        self, design: Point, recorded: Sequence[Moves], rows: Sequence[Sequence[Row]]
+        self, design: Point, recorded: Sequence[Moves], rows_at: Callable[[int], Sequence[Row]]
     ) -> list[tuple[Moves, ...]]:
-        """The outcomes that agree with each match's `recorded` moves. `rows` are those of its seats."""
+        """The outcomes that agree with each match's `recorded` moves. `rows_at` gives those of its seats."""
         new = {moves: at for at, moves in enumerate(recorded) if (design, moves) not in self._possible}
         while new:
             listed = list(new)
@@ -87,7 +89,7 @@ class Dictionary(Names):
             except TooManyOutcomes as error:
                 moves = listed[error.record]
                 if any(move is not None for move in moves):
-                    raise rows[new[moves]][0].fail(
+                    raise rows_at(new[moves])[0].fail(
                         f"the blanks of its match can be filled in over {MAX_POSSIBLE:,} ways, which is too "
                         "many to sum out. Fill some in, or fit only the rounds before it."
                     ) from None
@@ -96,7 +98,7 @@ class Dictionary(Names):
                 continue
             if found.refused:
                 moves, (move, question) = listed[min(found.refused)], found.refused[min(found.refused)]
-                raise self._refusal(self.rules(design), rows[new[moves]], move, moves[move], question)
+                raise self._refusal(self.rules(design), rows_at(new[moves]), move, moves[move], question)
             outcomes = list(map(tuple, self.rules(design).actions(found.choices).T.tolist()))
             ends = np.searchsorted(found.record, np.arange(len(listed) + 1)).tolist()
             for moves, start, stop in zip(listed, ends, ends[1:], strict=False):
@@ -104,14 +106,10 @@ class Dictionary(Names):
             break
         return [self._possible[design, moves] for moves in recorded]
 
-    def choices(self, design: Point, possible: Sequence[Moves]) -> tuple[str, ...]:
+    def _choices(self, design: Point, possible: tuple[Moves, ...]) -> tuple[str, ...]:
         """Each of the players' moves as text; empty where these outcomes leave it open or do not have it."""
         taken = ({outcome[move] for outcome in possible} for move in self.rules(design).turns.choices)
         return tuple(str(*own) if len(own) == 1 and None not in own else "" for own in taken)
-
-    def roles_of(self, design: Point) -> list[str]:
-        """The role of each seat."""
-        return np.repeat(self.roles, self.rules(design).turns.counts).tolist()
 
     def _rules(self, design: Point) -> Rules:
         return self.job.treatment(self.job.design_at(0) | dict(zip(self.axes, design, strict=True))).rules
@@ -128,7 +126,8 @@ class Dictionary(Names):
         """What each text in a column means."""
         actions = self._actions(key, design)
         codes = {_label(action): action for action in actions}
-        for code, meaning in self._meanings.get(key, {}).items():
+        alike = (own for other, own in self._meanings.items() if self.steps_of[other] == self.steps_of[key])
+        for code, meaning in self._meanings.get(key, next(alike, {})).items():
             if _label(meaning) not in codes and design == self.usual_design:
                 with located(f"{self.job.source}: [data]"):
                     match_name(meaning, map(str, actions), f"value of {key}")

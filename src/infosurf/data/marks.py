@@ -2,10 +2,12 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+
+import numpy as np
 
 from infosurf.data.dictionary import Dictionary
-from infosurf.data.records import Record
+from infosurf.data.records import NO_PLAYER, Records
 from infosurf.files.tabular import as_label
 
 _ROUNDS = 12
@@ -13,17 +15,17 @@ _TELLING = 12
 """So many matches that differ from a session's commonest one do not recur in another by chance."""
 
 
-def mark(records: Sequence[Record], dictionary: Dictionary) -> str:
+def mark(records: Records, dictionary: Dictionary) -> str:
     """A digest of the session's name and design, then one of who did what in each of its first rounds.
 
     The first ends in + if those rounds tell the session from every other, whatever it is called.
     """
-    rounds = defaultdict(list)
-    first = sorted({record.time for record in records})[:_ROUNDS]
-    for record in (record for record in records if record.time <= first[-1]):
-        rounds[record.time].append((record.players, dictionary.choices(record.design, record.possible)))
+    rounds, times, texts = defaultdict(list), records.times, records.lexicon.texts.things
+    for at in np.flatnonzero(times <= np.unique(times)[:_ROUNDS][-1]).tolist():
+        names = tuple(texts[name] for name in records.players[:, at].tolist() if name != NO_PLAYER)
+        rounds[times[at]].append((names, dictionary.choices(records.point(at), records.outcomes(at))))
     kinds = Counter(choices for matches in rounds.values() for _, choices in matches)
-    name = _digest((as_label(records[0].session), [f"{value:.9g}" for value in records[0].design]))
+    name = _digest((as_label(records.name), [f"{value:.9g}" for value in records.point(0)]))
     telling = kinds.total() - max(kinds.values()) >= _TELLING
     return "-".join([f"{name}{'+' if telling else ''}", *(_digest(sorted(own)) for own in rounds.values())])
 

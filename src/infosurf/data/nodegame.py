@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+import numpy as np
+
 from infosurf.data.columns import Columns
-from infosurf.data.dictionary import Dictionary, Point
-from infosurf.data.records import Moves, Record, Remarks
+from infosurf.data.dictionary import Dictionary
+from infosurf.data.records import Moves, Point, Records, Remarks
 from infosurf.errors import InputError
 from infosurf.files.tabular import Row, Sheet, as_label, fold
 from infosurf.study.outcomes import complete
@@ -36,9 +38,9 @@ def recognises(columns: Sequence[str], dictionary: Dictionary) -> bool:
     return "stage.stage" in columns and dictionary.has_match_form
 
 
-def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Record]:
+def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Records]:
     job, columns = dictionary.job, _columns(sheet, dictionary, remarks)
-    payoffs = cache(partial(_payoffs, dictionary))
+    payoffs, lexicon, matches = cache(partial(_payoffs, dictionary)), dictionary.lexicon, []
     of, choices = columns.of, [columns.of[key] for key in dictionary.actions]
     for (first, second), own in _meetings(columns):
         row = (own[0] or own[1])[0]
@@ -58,18 +60,26 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
             dictionary.move(step, "world", of["world"], design) for step in own[0] + own[1] if of["world"]
         ]
         world = next((world for world in seen if world is not None), None)
-        (possible,) = dictionary.possible(design, [(world, *moves)], [[row, row]])
-        yield Record(
-            place=row.place,
-            session=row.name(of["session"]),
-            design=design,
-            planned=planned,
-            round=row.count(of["round"]),
-            players=(first, second),
-            possible=_paying(possible, own, payoffs(design, possible), job.data.bonus_rate),
-            bots=(bots[0], bots[1]),
-            timeouts=(late[0], late[1]),
+        (possible,) = dictionary.possible(design, [(world, *moves)], lambda _, row=row: [row, row])  # type: ignore[misc]
+        possible = _paying(possible, own, payoffs(design, possible), job.data.bonus_rate)
+        matches.append(
+            {
+                "sheet": lexicon.sheets.number(sheet),
+                "session": lexicon.texts.number(row.name(of["session"])),
+                "design": lexicon.designs.number((design, planned)),
+                "supergame": 1,
+                "round": row.count(of["round"]),
+                "possible": lexicon.outcomes.number(possible),
+                "is_demo": False,
+                "row": [(rows or [row])[0].at for rows in own],
+                "players": [lexicon.texts.number(first), lexicon.texts.number(second)],
+                "bots": bots,
+                "timeouts": late,
+            }
         )
+    if matches:
+        arrays = {name: np.array([match[name] for match in matches]).T for name in matches[0]}
+        yield Records(lexicon, part=columns.parts(arrays["row"]), **arrays)
 
 
 def _columns(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Columns:

@@ -1,128 +1,172 @@
 """From files to checked sessions, with the paper's rules on which choices count."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
 
 from infosurf.data.checks import check_session
 from infosurf.data.dictionary import Dictionary
 from infosurf.data.gathering import gather
 from infosurf.data.marks import Fitted, mark
-from infosurf.data.records import Moves, Record, Remarks
+from infosurf.data.records import NO_PLAYER, Records, Remarks, taken
+from infosurf.data.seats import Seats
+from infosurf.data.session import BOT, GIVEN, MET_BOT, SCORED, TIMEOUT, Session
 from infosurf.errors import InputError
-from infosurf.files.results import Where
-from infosurf.files.tabular import anonymous
+from infosurf.files.reading import Source
+from infosurf.files.tabular import anonymous, as_label, cases
 from infosurf.job.job import Job
-from infosurf.study.numbering import Numbering
-
-BOT, MET_BOT, TIMEOUT = "played with a bot", "a player had met a bot earlier", "made by a time-out"
 
 
-@dataclass(frozen=True)
-class Played:
-    """A match without names. `unscored[seat]` says why that player's choices do not count, or is empty."""
+class Data:
+    """The `sessions` of some files. `remarks` has what was assumed, and what was left out."""
 
-    round: int
-    players: tuple[int, ...]
-    possible: tuple[Moves, ...]
-    unscored: tuple[str, ...]
-    supergame: int = field(default=0, repr=False)
+    def __init__(self, job: Job, sources: Sequence[Source], by: str | None = None) -> None:
+        self._dictionary, self.remarks = Dictionary(job, by), Remarks()
+        self._records = [
+            taken(own, own.times.argsort(kind="stable"))
+            for own in gather(sources, self._dictionary, self.remarks)
+        ]
+        names = [anonymous(records.name) for records in self._records]
+        counts = Counter(names)
+        self.sessions = [
+            self._session(name if name and counts[name] == 1 else f"{name} #{at}".strip(), records)
+            for at, (name, records) in enumerate(zip(names, self._records, strict=True), 1)
+        ]
+        fitted = Fitted(job.data.fitted)
+        for records, own in zip(self._records, self.marks, strict=True) if job.data.fitted else ():
+            if own in fitted:
+                raise InputError(
+                    f"{records.place(0)}: this session is already in the priors of {job.source}, so it would "
+                    "count twice. Give new sessions only, or fit them all with the original job."
+                )
 
-    @property
-    def holders(self) -> list[tuple[int, int]]:
-        """Who holds each seat's memory, which starts again in each supergame."""
-        return [(self.supergame, player) for player in self.players]
+    @cached_property
+    def marks(self) -> list[str]:
+        """They know each session again."""
+        return [mark(records, self._dictionary) for records in self._records]
 
+    def parts(self) -> dict[str, list[Session]]:
+        """For each value of the column that divides the fit, the sessions with just its choices."""
+        texts, found = self._dictionary.lexicon.texts.things, dict[str, tuple[str, list[Session]]]()
+        for session in self.sessions:
+            numbers: dict[str, list[int]] = {}
+            for number in dict.fromkeys(session.part.T[session.players.T != NO_PLAYER].tolist()):
+                numbers.setdefault(as_label(texts[number]), []).append(number)
+            for label, own in numbers.items():
+                wanted, name = np.isin(session.part, own), anonymous(texts[own[0]])
+                if self._dictionary.is_by_player:
+                    name = label_of(session, session.players[wanted].max())
+                found.setdefault(label, (name, []))[1].append(session.only(wanted))
+        ordered = [
+            found[label] for label in (found if self._dictionary.is_by_player else sorted(found, key=_order))
+        ]
+        counts = Counter(name for name, _ in ordered)
+        return {
+            name if counts[name] == 1 else f"{name} #{at}": own for at, (name, own) in enumerate(ordered, 1)
+        }
 
-@dataclass(frozen=True)
-class Session:
-    """`matches` are ordered by supergame and round, which count from 0. `mark` knows the session again."""
+    def _session(self, name: str, records: Records) -> Session:
+        dictionary, seats = self._dictionary, Seats.of(records, self._dictionary)
+        check_session(records, seats, dictionary)
+        people = cases(seats.name, seats.role * (dictionary.job.protocol.swap == "never"))
+        players = np.full_like(records.players, NO_PLAYER)
+        players[seats.seat, seats.match] = people.codes
+        designs, sizes = cases(records.design), self._sizes(records, seats)
+        if len(designs.values) > 1:
+            self.remarks.note(
+                "A session has several designs. Its players keep their parameters through them."
+            )
+        roles = dictionary.roles if dictionary.job.protocol.swap == "never" else [""] * len(dictionary.roles)
+        return Session(
+            name,
+            [self._design(records, at, sizes) for at in designs.values],
+            records.lexicon.outcomes.things,
+            [(roles[seats.role[at]], records.place(seats.match[at], seats.seat[at])) for at in people.values],
+            designs.codes,
+            records.supergame - 1,
+            records.round - 1,
+            records.possible,
+            players,
+            _unscored(records, players),
+            records.part,
+        )
 
-    name: str
-    design: dict[str, float]
-    matches: tuple[Played, ...]
-    mark: str = field(repr=False, compare=False)
+    def _sizes(self, records: Records, seats: Seats) -> dict[str, int]:
+        """The sizes that models see, apart from the rounds."""
+        job, time = self._dictionary.job, cases(records.times).codes
+        by_round, groups = np.bincount(time), np.bincount(time).max()
+        if self._dictionary.seats == 2 and len(seats.match) == len(records):  # Each match has two records.
+            groups = -(-groups // 2)
+        elif by_round[-1] < groups:
+            self.remarks.note("Assumed that players without a row in a session's last rounds had left.")
+        if job.uses("pairs") or job.uses("groups"):
+            self.remarks.note(
+                f"Models see {job.protocol.count} = {groups} where that is the most that played in one round."
+            )
+        supergames = 1 + np.count_nonzero(np.diff(records.supergame))
+        sizes = {"supergames": int(supergames)} if supergames > 1 or "supergames" in job.quantities else {}
+        return sizes | {job.protocol.count: int(groups)}
 
+    def _design(self, records: Records, at: int, sizes: dict[str, int]) -> dict[str, float]:
+        dictionary, rounds = self._dictionary, int(records.round.max())
+        if dictionary.job.uses("rounds"):
+            rounds = self._planned(taken(records, np.flatnonzero(records.design == records.design[at])))
+        return dict(zip(dictionary.axes, records.point(at), strict=True)) | sizes | {"rounds": rounds}
 
-def read_sessions(job: Job, files: Sequence[Where], remarks: Remarks | None = None) -> list[Session]:
-    """The sessions of some files. `remarks` is told what was assumed, and what was left out."""
-    dictionary, remarks, fitted = Dictionary(job), remarks or Remarks(), Fitted(job.data.fitted)
-    groups = gather(files, dictionary, remarks)
-    names = [anonymous(records[0].session) for records in groups]
-    counts, sessions = Counter(names), []
-    for at, (name, records) in enumerate(zip(names, groups, strict=True), 1):
-        records.sort(key=lambda record: record.time)
-        check_session(records, dictionary)
-        if (own_mark := mark(records, dictionary)) in fitted:
+    def _planned(self, records: Records) -> int:
+        """The rounds that the players expected, which a session that was cut short never reached."""
+        dictionary, stated = self._dictionary, records.lexicon.designs.things[records.design[0]][1]
+        latest_first = records.round.argsort(kind="stable")[::-1].tolist()
+        at = next(
+            (at for at in latest_first if any(dictionary.choices(records.point(at), records.outcomes(at)))), 0
+        )
+        last = int(records.round[at])
+        if stated is not None:
+            if stated < last:
+                raise InputError(
+                    f"{records.place(at)}: is of round {last}, but `rounds` is {stated:g}. Correct one."
+                )
+            return int(stated)
+        enough = [int(rounds) for rounds in dictionary.job.values_of("rounds") if rounds >= last]
+        if len(enough) > 1 and last not in enough:
             raise InputError(
-                f"{records[0].place}: this session is already in the priors of {job.source}, so it would "
-                "count twice. Give new sessions only, or fit them all with the original job."
+                f"{records.place(at)}: its session ends after {last} rounds, and the job plans "
+                f"{' or '.join(map(str, enough[:5]))}. Say what its players expected, in a column `rounds` "
+                "or "
+                "with `design = { rounds = ... }` in [data]."
             )
-        label = name if name and counts[name] == 1 else f"{name} #{at}".strip()
-        design = dict(zip(dictionary.axes, records[0].design, strict=True))
-        sessions.append(
-            Session(
-                label, design | _sizes(records, dictionary, remarks), _played(records, dictionary), own_mark
-            )
+        planned = enough[0] if enough else last
+        self.remarks.note(
+            f"Assumed that players expected {planned} rounds where {last} are recorded. A column `rounds`, "
+            "or `rounds` in [data] design, can say otherwise."
         )
-    return sessions
+        return planned
 
 
-def _played(records: Sequence[Record], dictionary: Dictionary) -> tuple[Played, ...]:
-    keeps_roles = dictionary.job.protocol.swap == "never"
-    roles = [role if keeps_roles else "" for role in dictionary.roles_of(records[0].design)]
-    numbers, matches = Numbering[Hashable](), []
-    tainted_since: dict[tuple[str, str], tuple[int, int]] = {}
-    for record in records:
-        people = list(zip(roles, record.players, strict=True))
-        met_bot = any(tainted_since.get(person, record.time) < record.time for person in people)
-        reason = BOT if any(record.bots) else MET_BOT if met_bot else ""
-        for person in people if any(record.bots) else ():
-            tainted_since.setdefault(person, record.time)
-        players = tuple(numbers.number(person) for person in people)
-        unscored = tuple(reason or (TIMEOUT if late else "") for late in record.timeouts)
-        matches.append(Played(record.round - 1, players, record.possible, unscored, record.supergame - 1))
-    return tuple(matches)
+def label_of(session: Session, player: int) -> str:
+    """What outputs call a player, in the order of first appearance."""
+    return f"{session.name} p{player + 1}"
 
 
-def _sizes(records: Sequence[Record], dictionary: Dictionary, remarks: Remarks) -> dict[str, int]:
-    """The sizes that models see."""
-    job, by_round = dictionary.job, Counter(record.time for record in records)
-    groups, rounds = max(by_round.values()), max(record.round for record in records)
-    if by_round[records[-1].time] < groups:
-        remarks.note("Assumed that players without a row in a session's last rounds had left.")
-    if job.uses("pairs") or job.uses("groups"):
-        remarks.note(
-            f"Models see {job.protocol.count} = {groups} where that is the most that played in one round."
-        )
-    supergames = len({record.supergame for record in records})
-    return ({"supergames": supergames} if supergames > 1 or "supergames" in job.quantities else {}) | {
-        job.protocol.count: groups,
-        "rounds": _planned(records, dictionary, remarks) if job.uses("rounds") else rounds,
-    }
+def _order(label: str) -> list[str | float]:
+    """Numbers within a label go by their size.
+
+    >>> sorted(["t10", "t9", "0.5", "0.25"], key=_order)
+    ['0.25', '0.5', 't9', 't10']
+    """
+    return [float(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", label))]
 
 
-def _planned(records: Sequence[Record], dictionary: Dictionary, remarks: Remarks) -> int:
-    """The number of rounds that the players expected, which a session that was cut short never reached."""
-    job, stated = dictionary.job, records[0].planned
-    answered = (r for r in reversed(records) if any(dictionary.choices(r.design, r.possible)))
-    last = max(answered, key=lambda record: record.round, default=records[0])
-    if stated is not None:
-        if stated < last.round:
-            raise InputError(
-                f"{last.place}: is of round {last.round}, but `rounds` is {stated:g}. Correct one."
-            )
-        return int(stated)
-    enough = [int(rounds) for rounds in job.values_of("rounds") if rounds >= last.round]
-    if len(enough) > 1 and last.round not in enough:
-        raise InputError(
-            f"{last.place}: its session ends after {last.round} rounds, and the job plans "
-            f"{' or '.join(map(str, enough[:5]))}. Say what its players expected, in a column `rounds` or "
-            "with `design = { rounds = ... }` in [data]."
-        )
-    planned = enough[0] if enough else last.round
-    remarks.note(
-        f"Assumed that players expected {planned} rounds where {last.round} are recorded. A column `rounds`, "
-        "or `rounds` in [data] design, can say otherwise."
-    )
-    return planned
+def _unscored(records: Records, players: np.ndarray) -> np.ndarray:
+    unscored, with_bot = np.where(records.timeouts, TIMEOUT, SCORED), records.bots.any(axis=0)
+    if with_bot.any():
+        times, never = np.broadcast_to(records.times, players.shape), np.iinfo(np.int64).max
+        since = np.full(players.max() + 2, never)
+        np.minimum.at(since, players[:, with_bot], times[:, with_bot])
+        since[NO_PLAYER] = never
+        unscored[:, (since[players] < times).any(axis=0)] = MET_BOT
+        unscored[:, with_bot] = BOT
+    return np.where(players == NO_PLAYER, GIVEN, unscored)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from infosurf.errors import InputError
-from infosurf.files.tabular import Sheet
+from infosurf.files.tabular import Row, Sheet, cases
 from infosurf.study.axes import Quantity
 
 _FLAGS = {
@@ -27,9 +27,9 @@ class Unused:
     def __init__(self, sheet: Sheet, names: Sequence[str], used: Mapping[str, str]) -> None:
         self.sheet, self.names, self._used = sheet, names, used
 
-    def check_sessions(self) -> None:
+    def check_sessions(self, but: str) -> None:
         for name in () if self._used["session"] else self._called(_SESSION):
-            if len(self._labels(name)) > 1:
+            if name != but and len(self._labels(name)) > 1:
                 raise self._refusal(name, f"tell sessions apart, and no column `session`. {_REMEDY}")
 
     def check_flags(self, kind: str, keys: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ class Unused:
             return
         for name in (name for name in self._called(_FLAGS[kind]) if not name.startswith("session.")):
             try:
-                marks = sum(row.flag(name) for row in self.sheet.rows)
+                marks = any(self.sheet.each(name, Row.flag).values)
             except InputError:
                 continue
             if marks:
@@ -77,7 +77,8 @@ class Unused:
             try:
                 constant = all(
                     by_session.setdefault(row.label(self._used["session"]), number) == number
-                    for row in self.sheet.rows
+                    for at in cases(*map(self.sheet.codes, (self._used["session"], name))).values
+                    for row in [Row(self.sheet, at)]
                     if not row.is_blank(name)
                     for number in [row.number(name)]
                 )
@@ -91,7 +92,9 @@ class Unused:
         return [name for name in self.names if pattern.search(_words(name))]
 
     def _labels(self, name: str) -> set[str]:
-        return {row.label(name) for row in self.sheet.rows if not row.is_blank(name)}
+        return {
+            *self.sheet.each(name, lambda row, _: "" if row.is_blank(name) else row.label(name)).values
+        } - {""}
 
     def _refusal(self, name: str, meaning: str) -> InputError:
         return InputError(

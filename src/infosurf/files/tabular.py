@@ -1,27 +1,24 @@
-"""Tables as people save them: CSV with any usual separator, or xlsx, perhaps under a title."""
+"""A table of text, whose cells are read as labels, numbers and flags.
 
-import contextlib
-import csv
-import io
+A column holds each of its distinct texts once. So a function of a `Row` is called once for each distinct
+combination of the cells that it reads, and a long table costs little more than a short one.
+"""
+
 import math
 import re
-import sys
 import unicodedata
-import zipfile
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import lru_cache
-from itertools import islice
-from pathlib import Path
+from functools import cached_property, lru_cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from infosurf.errors import InputError
 
-_SEPARATORS = ",;\t|"
-_TITLE_ROWS = 30
+Value = TypeVar("Value")
 _LISTED = 12
-_END = "\uffff"
 _BLANKS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "?", "\\n"])
 _TRUTH = {
     "1": True,
@@ -38,20 +35,68 @@ _TRUTH = {
 _PERSONAL = re.compile(r"\S+@\S+|(?<![A-Za-z0-9])(A[A-Z0-9]{9,}|[0-9a-f]{24})(?![A-Za-z0-9])")
 
 
-@dataclass(frozen=True)
-class Row:
-    """A line's cells by folded column name. `place` names the file and the row, for messages."""
+@dataclass(frozen=True, eq=False)
+class Coded(Generic[Value]):
+    """A long list, as `values` and each entry's place among them."""
 
-    place: str
-    cells: dict[str, str]
-    separator: str
+    values: list[Value]
+    codes: np.ndarray
+
+    def array(self, kind: Any = np.int64) -> np.ndarray:
+        return np.array(self.values, kind)[self.codes]
+
+    def take(self, places: np.ndarray) -> "Coded[Value]":
+        return Coded(self.values, self.codes[places])
+
+
+def cases(*codes: np.ndarray) -> Coded[int]:
+    """The distinct combinations of some arrays of whole numbers, each as the place where it first stands.
+
+    >>> found = cases(np.array([5, 2, 5, 5]), np.array([0, 0, 0, 1]))
+    >>> found.values, found.codes.tolist()
+    ([0, 1, 3], [0, 1, 0, 2])
+    """
+    from pandas import factorize
+
+    keys, span = np.zeros(len(codes[0]), np.int64), 1
+    for own in codes:
+        least = int(own.min(initial=0))
+        if span * (width := int(own.max(initial=0)) - least + 1) > 2**62:
+            keys, span = factorize(keys)[0], len(keys)
+        keys, span = keys * width + (own - least), span * width
+    keys = factorize(keys)[0]
+    return Coded(np.flatnonzero(np.diff(np.maximum.accumulate(keys), prepend=-1)).tolist(), keys)
+
+
+def column_of(cells: Any) -> Coded[str]:
+    """From an array or Series of texts or other values."""
+    from pandas import factorize
+
+    codes, distinct = factorize(cells)  # A missing value has the code -1, and so the last text.
+    return Coded([*(clean(str(cell)) for cell in np.asarray(distinct)), ""], codes)
+
+
+class Row(NamedTuple):
+    """One line of a sheet. Columns go by their folded names, and one that is not there is empty."""
+
+    sheet: "Sheet"
+    at: int
+
+    @property
+    def place(self) -> str:
+        """The file and the row, for messages."""
+        return f"{self.sheet.name}, row {self.sheet.numbers[self.at]}"
+
+    def text(self, column: str) -> str:
+        own = self.sheet.cells.get(column)
+        return own.values[own.codes[self.at]] if own else ""
 
     def fail(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}")
 
     def label(self, column: str) -> str:
         """A cell as a key, whatever its letter case or the spelling of a whole number."""
-        return as_label(self.cells.get(column, ""))
+        return as_label(self.text(column))
 
     def is_blank(self, column: str) -> bool:
         return self.label(column) in _BLANKS
@@ -64,12 +109,12 @@ class Row:
     def name(self, column: str) -> str:
         """A cell that must not be blank, as it was written."""
         self.required(column)
-        return self.cells[column]
+        return self.text(column)
 
     def number(self, column: str) -> float:
         """Decimal commas, fractions and percentages are read; a comma that may mark thousands is not."""
         text = self.name(column)
-        if self.separator != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        if self.sheet.separator != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
             raise self.fail(
                 f"{column} is {text}, which may be thousands or decimals. Write it without the comma."
             )
@@ -89,17 +134,47 @@ class Row:
         return _TRUTH.get(self.label(column), False)
 
     def quote(self, column: str) -> str:
-        return repr(anonymous(self.cells[column]))
+        return repr(anonymous(self.text(column)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sheet:
-    """`columns` are folded; `spelt` has each as the file wrote it."""
+    """`cells` go by folded names, and `spelt` has each as the file wrote it. `numbers` name the rows."""
 
     name: str
-    columns: list[str]
-    rows: list[Row]
-    spelt: dict[str, str]
+    cells: Mapping[str, Coded[str]]
+    numbers: np.ndarray
+    spelt: Mapping[str, str] = field(default_factory=dict)
+    separator: str = ""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [Row(self, at) for at in range(len(self))]
+
+    def codes(self, column: str) -> np.ndarray:
+        """Equal for rows that have the same text there."""
+        return self.cells[column].codes if column in self.cells else np.zeros(len(self), np.int64)
+
+    def each(self, column: str, read: Callable[[Row, str], Value], rows: Any = ...) -> Coded[Value]:
+        """What `read` makes of one column in all the rows, or in those of an array of their places."""
+        places = np.arange(len(self))[rows]
+        found = cases(self.codes(column)[places].ravel())
+        values = [read(Row(self, at), column) for at in places.ravel()[found.values].tolist()]
+        return Coded(values, found.codes.reshape(places.shape))
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        cells = {name: own.take(rows) for name, own in self.cells.items()}
+        return replace(self, cells=cells, numbers=self.numbers[rows])
+
+    def with_column(self, name: str, cells: Coded[str]) -> "Sheet":
+        return replace(self, cells={**self.cells, name: cells})
 
     def listed(self, columns: Sequence[str]) -> str:
         """Some columns' names, for a message."""
@@ -107,7 +182,7 @@ class Sheet:
         return ", ".join(names) + (f" and {len(columns) - _LISTED} more" if len(columns) > _LISTED else "")
 
     def require(self, columns: Iterable[str], remedy: str) -> None:
-        if missing := [column for column in columns if column not in self.columns]:
+        if missing := [column for column in columns if column not in self.cells]:
             raise InputError(f"{self.name}: has no column {missing[0]!r}. {remedy}")
 
 
@@ -130,83 +205,10 @@ def anonymous(text: str) -> str:
     return _PERSONAL.sub("(withheld)", text)
 
 
-def read_sheets(path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> list[Sheet]:
-    """The file's tables: each begins at the first row whose folded cells `is_header` accepts."""
-    name = anonymous(str(path))
-    try:
-        if path.suffix.lower() in (".xlsx", ".xlsm"):
-            tables = [(f"{name}, sheet {title}", iter(rows), "") for title, rows in _workbook(path)]
-        else:
-            text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
-            tables = [(name, _lines(name, text, separator), separator) for separator in _SEPARATORS]
-        sheets = [sheet for table in tables if (sheet := _sheet(*table, is_header))]
-    except (OSError, csv.Error, zipfile.BadZipFile, KeyError) as error:
-        raise InputError(f"{name}: cannot be read ({error}). Give a CSV or xlsx file.") from error
-    if not sheets:
-        raise InputError(
-            f"{name}: no row names the columns. Expected {expected}, saved as UTF-8 CSV or as xlsx."
-        )
-    if not any(sheet.rows for sheet in sheets):
-        raise InputError(f"{name}: has a header but no rows.")
-    return sheets
-
-
-def _lines(name: str, text: str, separator: str) -> Iterator[list[str]]:
-    """The rows of CSV text. A last line of our own shows whether an open quote has swallowed the rest."""
-    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))  # To the wrong separator, a whole line is one cell.
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
-    for number, cells in enumerate(reader, 1):
-        if cells == [_END]:
-            return
-        if cells and cells[-1].endswith(_END):
-            raise _OpenQuote(f"{name}, row {number}: opens a quote that is never closed. Close it.")
-        yield cells
-
-
-class _OpenQuote(InputError):
-    pass
-
-
-def _sheet(
-    name: str, lines: Iterator[list[str]], separator: str, is_header: Callable[[Sequence[str]], bool]
-) -> Sheet | None:
-    numbered = ((number, [_clean(cell) for cell in cells]) for number, cells in enumerate(lines, 1))
-    header = None
-    with contextlib.suppress(_OpenQuote):  # Before a header is found, the separator may be the wrong one.
-        header = next((c for _, c in islice(numbered, _TITLE_ROWS) if is_header([*map(fold, c)])), None)
-    if header is None:
-        return None
-    columns = [*map(fold, header)]
-    if twice := [column for column, count in Counter(columns).items() if column and count > 1]:
-        raise InputError(f"{name}: two columns are called {min(twice)!r}. Rename or delete one.")
-    rows = []
-    for number, cells in numbered:
-        if any(cells[len(columns) :]):
-            raise InputError(
-                f"{name}, row {number}: has more cells than the header. Quote any that hold {separator!r}."
-            )
-        is_comment = bool(cells) and cells[0].startswith("# ")
-        if any(cells) and cells != header and not is_comment:
-            named = dict(zip(columns, cells, strict=False))
-            named.pop("", None)
-            rows.append(Row(f"{name}, row {number}", named, separator))
-    return Sheet(name, columns, rows, dict(zip(columns, header, strict=True)))
-
-
-def _clean(cell: str) -> str:
+def clean(cell: str) -> str:
     """Strip padding, and the apostrophe that keeps a spreadsheet from reading text as a formula."""
     cell = unicodedata.normalize("NFKC", cell).strip().strip("\ufeff\u200b\x1a\0")
     return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
-
-
-def _workbook(path: Path) -> list[tuple[str, list[list[str]]]]:
-    import openpyxl
-
-    with path.open("rb") as file:
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        for sheet in book:
-            sheet.reset_dimensions()  # Some programs record a sheet's size wrongly.
-        return [(s.title, [["" if c is None else str(c) for c in row] for row in s.values]) for s in book]
 
 
 @lru_cache(maxsize=4096)

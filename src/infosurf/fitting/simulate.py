@@ -100,14 +100,22 @@ def _pinned(
         with located(name):
             fixed[name] = float(parse_axis([value], quantities.get(name)).values[0])
     listed = {name: value for name, value in fixed.items() if name in prior.grid.axes}
-    truth = prior.grid[int(Prior(prior.grid, _given(prior, listed)).draw(rng, 1)[0])] | fixed
-    population, shares = job.population(treatment, m), dict[str, float]()
-    if population.mesh.dimensions(STUDY):
-        drawn = {name: float(own.flat[0]) for name, own in population.draw(rng, 1).values.items()}
-        truth = {own.name: drawn[own.name] for own in prior.others if own.level == STUDY} | truth
-        if isinstance(model, Mixture) and model.shares is None:
-            shares = {name: drawn[name] for name in model.share_names}
-            model = replace(model, shares=np.array([*shares.values()]))
+    mesh, shares = job.population(treatment, m).mesh, dict[str, float]()
+    known = {
+        own.name: np.array(fixed[own.name]) for own in mesh.levels[STUDY].continuous if own.name in fixed
+    }
+    weights = mesh.weights(STUDY, mesh.listed, known).reshape(prior.weights.shape)
+    truth = (
+        prior.grid[int(Prior(prior.grid, _given(replace(prior, weights=weights), listed)).draw(rng, 1)[0])]
+        | fixed
+    )
+    if dimensions := mesh.dimensions(STUDY, known):
+        given = {name: np.array(value) for name, value in truth.items()}
+        drawn = mesh.continuous(STUDY, list(rng.standard_normal(dimensions)), given, known)
+        shares = {name: float(value) for name, value in drawn.items() if name not in prior.names}
+        truth |= {name: float(value) for name, value in drawn.items() if name in prior.names}
+    if isinstance(model, Mixture) and shares:
+        model = replace(model, shares=np.array([*shares.values()]))
     axes = {name: np.array([value]) for name, value in truth.items()}
     if spread := job.needs[job.names[m]].spread:
         steps = np.sort(prior.grid.axes[spread])  # The smaller spreads are the offsets that can be drawn.

@@ -20,6 +20,10 @@ _VARIANTS = np.vstack([np.ones(REPLICATES), (1 - np.eye(REPLICATES)) * REPLICATE
 """Each set's factor in the whole integral, and then in each of those that leave one set out."""
 _SHARED_ENOUGH, _OWN_ENOUGH = 1 / 12, 1 / 3
 """The shares of the shared and the own points that must effectively count."""
+_CLOUD_SIZES = (0, 128, 256, 256, 512, 512, 1024, 2048)
+"""By the number of dimensions."""
+_SMALLER = (1, 1, 4, 8)
+"""By the number of clouds."""
 _MOST_STEPS, _FAR = 25, 200
 _SPREAD = 1.1 * math.sqrt(3) / math.pi
 """Logistic scores times this are a tenth wider than standard normal ones."""
@@ -30,17 +34,33 @@ Integrand = Callable[[Ints, Floats], Floats]
 
 
 class Weighted(NamedTuple):
-    """The logarithms of some `units`' terms, shape (units, variants or 1, ..., points)."""
+    """The logarithms of some `units`' terms, shape (units, variants or 1, ..., points).
+
+    `shared` and `own` are the scores of their two kinds of points, of which they may lack the second.
+    """
 
     units: Ints
     logs: Floats
+    shared: Floats
+    own: Floats | None = None
+
+    @property
+    def scores(self) -> Floats:
+        """Shape (units, dimensions, points)."""
+        scores = self.shared if self.own is None else _interleaved(self.shared, self.own)
+        return np.broadcast_to(scores, (len(self.units), *scores.shape[1:]))
 
 
-class _Proposal(NamedTuple):
+class Proposal(NamedTuple):
     """Scores are `centre` + `root` @ independent logistic numbers. The first axis runs over units."""
 
     centre: Floats
     root: Floats
+
+    @classmethod
+    def around(cls, centre: Floats, covariance: Floats) -> "Proposal":
+        """A little wider than normal distributions. `centre` has shape (units, dimensions, 1)."""
+        return cls(centre, _SPREAD * np.linalg.cholesky(covariance))
 
     def log_ratio(self, scores: Floats, uniform: Floats | None = None) -> Floats:
         """log (its density / the prior's), shape (units, points). The scores' `uniform`s save time."""
@@ -54,17 +74,26 @@ class _Proposal(NamedTuple):
 
 
 def weighted_points(
-    integrand: Integrand, numbers: Ints, dimensions: int, points: int, seed: Sequence[int]
+    integrand: Integrand,
+    numbers: Ints,
+    dimensions: int,
+    points: int,
+    seed: Sequence[int],
+    start: Proposal | None = None,
 ) -> list[Weighted]:
     """Parts that cover each unit once. A unit's exp(logs) add up to its integral.
 
     It has 2 × `points` shared points, and perhaps `points` of its own, which its entry of `numbers` shifts.
+    Given a `start` for those, every unit has them, and a quarter as many shared ones.
     """
-    units, shared = np.arange(len(numbers)), shared_scores(dimensions, 2 * points, *seed)
+    common = points // 2 if start else 2 * points
+    units, shared = np.arange(len(numbers)), shared_scores(dimensions, common, *seed)
     logs = integrand(units, shared)
     guide = _guide(logs)
-    is_narrow = (_effective(guide) < _SHARED_ENOUGH * 2 * points) & (guide.max(axis=1) > LOG_ZERO / 2)
-    parts = [Weighted(units[~is_narrow], logs[~is_narrow] - math.log(2 * points))]
+    is_narrow = (_effective(guide) < _SHARED_ENOUGH * common) & (guide.max(axis=1) > LOG_ZERO / 2) | bool(
+        start
+    )
+    parts = [Weighted(units[~is_narrow], logs[~is_narrow] - math.log(common), shared)]
     waiting, scores, guide, settled = (
         units[is_narrow],
         shared,
@@ -72,7 +101,7 @@ def weighted_points(
         np.zeros(is_narrow.sum(), int),
     )
     for step in range(_MOST_STEPS if len(waiting) else 0):
-        proposal, untempered = _fitted(scores, guide)
+        proposal, untempered = (start, True) if start and not step else _fitted(scores, guide)
         settled = np.where(untempered, settled + 1, 0)
         uniform = _shifted(dimensions, points, seed, numbers[waiting], step)
         scores = proposal.centre + proposal.root @ np.log(uniform / (1 - uniform))
@@ -81,12 +110,12 @@ def weighted_points(
         done = (_effective(guide) >= _OWN_ENOUGH * points) | (settled >= 3) | (step + 1 == _MOST_STEPS)
         if done.any():
             # Both kinds of points count, as draws from their mixture. So a second mode is not lost.
-            finished = _Proposal(*(array[done] for array in proposal))
+            finished = Proposal(*(array[done] for array in proposal))
             ratios = _interleaved(finished.log_ratio(shared), ratio[done])
-            weights = -np.log(points * (2 + np.exp(ratios.clip(-_FAR, 700))))
+            weights = -np.log(common + points * np.exp(ratios.clip(-_FAR, 690)))
             both = _interleaved(logs[waiting[done]], own[done])
             both += weights.reshape(len(weights), *[1] * (both.ndim - 2), -1)
-            parts.append(Weighted(waiting[done], both))
+            parts.append(Weighted(waiting[done], both, shared, scores[done]))
         waiting, scores, guide, settled = waiting[~done], scores[~done], guide[~done], settled[~done]
         if not len(waiting):
             break
@@ -110,6 +139,17 @@ def integrals(parts: Sequence[Weighted], jackknife: bool) -> Floats:
     for part, own in zip(parts, found, strict=True):
         whole[part.units] = own
     return whole
+
+
+def bias_and_error(shifts: Floats) -> tuple[float, float]:
+    """Of a figure that moves by `shifts` without each set of points. Half of the bias counts as error."""
+    bias = (REPLICATES - 1) * float(shifts.mean())
+    return bias, math.hypot(math.sqrt(REPLICATES - 1) * shifts.std(), bias / 2)
+
+
+def cloud_size(dimensions: int, clouds: int) -> int:
+    """The usual `points`. Clouds inside each other multiply, so each is smaller."""
+    return max(32, _CLOUD_SIZES[min(dimensions, len(_CLOUD_SIZES) - 1)] // _SMALLER[clouds])
 
 
 @lru_cache(maxsize=16)
@@ -155,7 +195,7 @@ def _effective(logs: Floats) -> Floats:
     return 1 / np.einsum("ij,ij->i", weights, weights)
 
 
-def _fitted(scores: Floats, logs: Floats) -> tuple[_Proposal, np.ndarray]:
+def _fitted(scores: Floats, logs: Floats) -> tuple[Proposal, np.ndarray]:
     """A proposal with the moments of weighted points, and whether there were enough of those.
 
     If not, the weights are taken to a power that leaves about so many to count.
@@ -169,7 +209,7 @@ def _fitted(scores: Floats, logs: Floats) -> tuple[_Proposal, np.ndarray]:
     offsets = scores - centre
     covariance = offsets @ (weights * offsets.swapaxes(1, 2))
     covariance += np.eye(dimensions) * (1e-3 * covariance + 1e-24)
-    return _Proposal(centre, _SPREAD * np.linalg.cholesky(covariance)), power == 1
+    return Proposal.around(centre, covariance), power == 1
 
 
 def _interleaved(first: Floats, second: Floats) -> Floats:

@@ -8,13 +8,14 @@ more axis after the first: the variants of `integration`, or length 1 where no i
 
 import math
 import zlib
-from collections.abc import Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from infosurf.information.integration import REPLICATES, Weighted, integrals, weighted_points
+from infosurf.information.integration import REPLICATES, Weighted, cloud_size, integrals, weighted_points
+from infosurf.information.scorers import Scorer, lines_of, scorer_of
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.caller import Values
 from infosurf.study.mixture import SHARES, TYPE, Mixture
@@ -24,10 +25,6 @@ from infosurf.study.posterior import LOG_ZERO, log_average, log_of, with_infinit
 from infosurf.study.sessions import Sessions
 
 _NUMBERS_AT_ONCE = 1_000_000
-_CLOUD_SIZES = (0, 128, 256, 256, 512, 512, 1024, 2048)
-"""By the number of dimensions."""
-_SMALLER = (1, 1, 4, 8)
-"""By the number of clouds."""
 
 
 class Measure(NamedTuple):
@@ -64,7 +61,7 @@ class Levels:
         """For each study its sessions, and for each session its people."""
         self._firsts = [first, first, first * sessions.people]
         self._dimensions = [self._mesh.dimensions(level, population.known) for level in range(3)]
-        self._points = [self._cloud_size(dimensions) for dimensions in self._dimensions]
+        self._points = [population.points or cloud_size(own, population.clouds) for own in self._dimensions]
 
     def of_studies(self) -> Floats:
         """The log evidence, shape (variants, studies)."""
@@ -72,18 +69,15 @@ class Levels:
         logs = logs.reshape(len(logs), -1).T
         return with_infinities(logs)
 
-    def of_sessions(self) -> Floats:
-        """Logarithms of shape (sessions, *the prior's grid), for a study without continuous parameters."""
-        logs = self._averaged(SESSION, np.arange(len(self._sessions)), self._mesh.listed)[:, 0]
-        shape = self._population.prior.weights.shape
-        return np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
+    def of_sessions(self, sessions: Ints | None = None, study: Values | None = None) -> Floats:
+        """Logarithms in the mesh, given the `study`'s parameters. Its listed ones are by default its grid."""
+        units = np.arange(len(self._sessions)) if sessions is None else sessions
+        return self._averaged(SESSION, units, {**self._mesh.listed, **(study or {})})
 
     def _averaged(self, level: int, units: Ints, values: Values) -> Floats:
         """Over all that the `units` of a level draw. `values` with more than one line have one for each."""
-        step, found = max(1, _NUMBERS_AT_ONCE // self._numbers(level, values)), []
-        for start in range(0, len(units), step):
-            some = np.arange(start, min(start + step, len(units)))
-            own_units, own_values = units[some], _lines(values, some)
+        found = []
+        for own_units, own_values in self._in_lots(level, units, values):
             if self._dimensions[level]:
                 logs = integrals(self._weighted(level, own_units, own_values), not self._measures)
                 found.append(logs.reshape(*logs.shape, *[1] * (self._mesh.ndim + 1 - logs.ndim)))
@@ -91,15 +85,22 @@ class Levels:
                 found.append(self._summed(level, own_units, own_values))
         return np.concatenate(found)
 
+    def _in_lots(self, level: int, units: Ints, values: Values) -> Iterator[tuple[Ints, Values]]:
+        """As many units at a time as fit in memory."""
+        step = max(1, _NUMBERS_AT_ONCE // self._numbers(level, values))
+        for start in range(0, len(units), step):
+            some = np.arange(start, min(start + step, len(units)))
+            yield units[some], lines_of(values, some)
+
     def _weighted(self, level: int, units: Ints, values: Values) -> list[Weighted]:
         axis = self._mesh.levels[level].cloud_axis
 
         def integrand(some: Ints, scores: Floats) -> Floats:
             own, spread = (
-                _lines(values, some),
+                lines_of(values, some),
                 [self._mesh.along(s, [0, axis]) for s in scores.swapaxes(0, 1)],
             )
-            own |= self._mesh.continuous(level, spread, own, self._population.known)
+            own |= self._mesh.continuous(level, spread, own, self._known(level, units[some]))
             logs = self._summed(level, units[some], own)
             logs = logs.reshape(logs.shape[: axis + 2])
             return np.broadcast_to(logs, (*logs.shape[:-1], scores.shape[-1]))
@@ -111,37 +112,36 @@ class Levels:
 
     def _summed(self, level: int, units: Ints, values: Values) -> Floats:
         """Over the level's listed parameters, and for players over their types."""
-        own, true = self._mesh.levels[level], partial(self._true, level, units)
-        known, weights = self._population.known, own.weights
-        names = [parameter.name for parameter in own.continuous if parameter.name in known]
-        if isinstance(mixture := self._population.model, Mixture) and own.has_shares and SHARES in known:
-            names += mixture.share_names
-        values = {**values, **{name: true(name) for name in names}}
-        axes = tuple(own.axes.values())
-        for name in (name for name in own.axes if name in known):
-            weights = np.where(values[name] == true(name), weights, 0)
-            weights /= weights.sum(axis=axes, keepdims=True)
+        known = self._known(level, units)
+        axes, weights = self._mesh.levels[level].axes, self._mesh.weights(level, values, known)
+        values = {**values, **{name: own for name, own in known.items() if name not in axes}}
         factors = self._log_factors(level, units, values)
+        by_type = [
+            log_average(sum(factors, logs), weights[:, None], [axis + 1 for axis in axes.values()])
+            for logs in self._terms(level, units, values)
+        ]
+        return self._mixed(by_type, units, values) if len(by_type) > 1 else by_type[0]
 
-        def average(logs: Floats) -> Floats:
-            return log_average(sum(factors, logs), weights[:, None], [axis + 1 for axis in axes])
+    def _terms(self, level: int, units: Ints, values: Values) -> Iterator[Floats]:
+        """What `_summed` sums: one array, or for players one for each type."""
+        if level == self._last:
+            yield from (self._of_type(kind, units, values) for kind in range(len(self._population.types)))
+            return
+        parts = self._parts[level][units]
+        logs = self._averaged(level + 1, parts.ravel(), lines_of(values, np.indices(parts.shape)[0].ravel()))
+        yield logs.reshape(*parts.shape, *logs.shape[1:]).sum(axis=1)
 
-        if level != self._last:
-            parts = self._parts[level][units]
-            logs = self._averaged(
-                level + 1, parts.ravel(), _lines(values, np.indices(parts.shape)[0].ravel())
-            )
-            return average(logs.reshape(*parts.shape, *logs.shape[1:]).sum(axis=1))
-        by_type = [average(self._of_type(kind, units, values)) for kind in range(len(self._population.types))]
-        return self._mixed(mixture, by_type, units, values) if isinstance(mixture, Mixture) else by_type[0]
-
-    def _mixed(self, mixture: Mixture, by_type: Sequence[Floats], units: Ints, values: Values) -> Floats:
+    def _shares(self, units: Ints, values: Values) -> list[Any]:
+        """Each type's, with an axis for the variants."""
+        assert isinstance(mixture := self._population.model, Mixture)
         if TYPE in self._population.known:
-            shares: Any = [self._true(PLAYER, units, TYPE)[:, None] == kind for kind in range(len(by_type))]
-        elif mixture.shares is None:
-            shares = [values[name][:, None] for name in mixture.share_names]
-        else:
-            shares = mixture.shares
+            return [self._true(PLAYER, units, TYPE)[:, None] == kind for kind in range(len(mixture.types))]
+        if mixture.shares is None or mixture.share_names[0] in values:
+            return [values[name][:, None] for name in mixture.share_names]
+        return list(mixture.shares)
+
+    def _mixed(self, by_type: Sequence[Floats], units: Ints, values: Values) -> Floats:
+        shares = self._shares(units, values)
         for at, measure in enumerate(self._measures, 1):
             for kind in range(len(by_type)) if measure.name == TYPE else ():
                 if kind != measure.origin:
@@ -178,6 +178,14 @@ class Levels:
         shape = np.broadcast_shapes((1,) * self._mesh.ndim, *(array.shape for array in own.values()))
         return self._scorers[kind].logs(units, own, shape).reshape(len(units), 1, *shape[1:])
 
+    def _known(self, level: int, units: Ints) -> dict[str, Floats]:
+        """The true values of the level's parameters that the population knows."""
+        own, known = self._mesh.levels[level], self._population.known
+        names = [name for name in (*own.axes, *(each.name for each in own.continuous)) if name in known]
+        if isinstance(mixture := self._population.model, Mixture) and own.has_shares and SHARES in known:
+            names += mixture.share_names
+        return {name: self._true(level, units, name) for name in names}
+
     def _true(self, level: int, units: Ints, name: str) -> Floats:
         """What a parameter was drawn as for some units of its level."""
         assert self._sessions.drawn is not None
@@ -185,21 +193,11 @@ class Levels:
         return self._mesh.along(drawn.ravel()[self._parts[STUDY][units, 0] if level == STUDY else units], [0])
 
     @cached_property
-    def _scorers(self) -> list[Any]:
-        """For each type, whatever gives `logs` of the last level's units. The sessions keep them."""
-        from infosurf.information.cases import Cases
-        from infosurf.information.counted import Counted
-
-        population, kept, by_person = self._population, self._sessions.kept, self._last == PLAYER
+    def _scorers(self) -> Sequence[Scorer]:
+        """For each type. Their owners are the last level's units, and the sessions keep them."""
+        population, kept = self._population, self._sessions.kept
         for table in (table for table in population.tables if table not in kept):
-            if table.learns:
-                from infosurf.information.recording.replay import Replay
-
-                kept[table] = Replay(table, self._sessions, by_person)
-            else:
-                kept[table] = Counted(
-                    table, Cases.of(table, not population.clouds), self._sessions, by_person
-                )
+            kept[table] = scorer_of(table, self._sessions, self._last == PLAYER, not population.clouds)
         return [kept[table] for table in population.tables]
 
     def _numbers(self, level: int, values: Values) -> int:
@@ -212,12 +210,3 @@ class Levels:
             return math.prod(shape[1:]) * cloud
         variants = 1 + REPLICATES if any(self._dimensions[level + 1 :]) else 1
         return math.prod(shape[1 : own.cloud_axis]) * cloud * variants * self._parts[level].shape[1]
-
-    def _cloud_size(self, dimensions: int) -> int:
-        """Clouds inside each other multiply, so each is smaller."""
-        usual = _CLOUD_SIZES[min(dimensions, len(_CLOUD_SIZES) - 1)]
-        return self._population.points or max(32, usual // _SMALLER[self._population.clouds])
-
-
-def _lines(values: Values, some: Ints) -> dict[str, Floats]:
-    return {name: own[some] if len(own) > 1 else own for name, own in values.items()}

@@ -3,7 +3,7 @@
 Nature's factor, which is the same for every model, is left out.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -63,28 +63,27 @@ def point_log_likelihoods(table: Table, sessions: Sessions) -> Iterator[tuple[sl
         yield slice(start, start + step), (_learning_logs if table.learns else _row_logs)(table, some)
 
 
-def session_logs(
-    population: Population, sessions: Sessions, seed: int, more: Callable[[int], Floats] | None = None
-) -> Iterator[tuple[slice, Floats]]:
+def session_logs(population: Population, sessions: Sessions, seed: int) -> Iterator[tuple[slice, Floats]]:
     """Ranges of the sessions, with log likelihoods of shape (sessions, *the prior's grid). log 0 is -inf.
 
-    The study must have no continuous parameters. For a plain population, `more` may give each session
-    another term, over the table's points.
+    The study must have no continuous parameters.
     """
     level, shape = population.mesh.levels[SESSION], population.prior.weights.shape
+
+    def on_grid(logs: Floats) -> Floats:
+        return with_infinities(
+            np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
+        )
+
     if not population.is_plain:
         step = max(1, _SUM_BYTES // 8 // population.prior.weights.size)
         for start in range(0, len(sessions), step):
-            logs = Levels(population, sessions.between(start, start + step), seed, start).of_sessions()
-            yield slice(start, start + step), with_infinities(logs)
+            levels = Levels(population, sessions.between(start, start + step), seed, start)
+            yield slice(start, start + step), on_grid(levels.of_sessions()[:, 0])
         return
     for part, sums in point_log_likelihoods(population.tables[0], sessions):
-        if more:
-            for at, own in enumerate(sums, part.start):
-                own += more(at).clip(min=LOG_ZERO)
-        logs = log_average(sums.reshape(-1, *population.shapes[0][1:]), level.weights, [*level.axes.values()])
-        logs = np.broadcast_to(logs.reshape(logs.shape[: 1 + len(shape)]), (len(logs), *shape))
-        yield part, with_infinities(logs)
+        sums = sums.reshape(-1, *population.shapes[0][1:])
+        yield part, on_grid(log_average(sums, level.weights, [*level.axes.values()]))
 
 
 def _learning_logs(table: Table, sessions: Sessions) -> Floats:

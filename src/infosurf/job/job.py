@@ -224,6 +224,11 @@ class Job:
         return name in self.game.script.names or any(name in call.names for call in calls)
 
     @property
+    def remembers(self) -> bool:
+        """Whether any model has a memory."""
+        return any(model.has_memory for model in self.types)
+
+    @property
     def own_code(self) -> str:
         """The game and models that are not built in, in words."""
         return " or ".join("the game" if name == "game" else f"model {name}" for name in self.fingerprints)

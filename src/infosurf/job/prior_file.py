@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from infosurf.errors import InputError, located
-from infosurf.files.tabular import fold, read_sheets
+from infosurf.files.reading import read_sheets
+from infosurf.files.tabular import fold
 from infosurf.files.writing import as_csv
 from infosurf.study.axes import Grid, Quantity, parse_weights
 from infosurf.study.prior import Prior, check_size

@@ -10,13 +10,18 @@ import numpy as np
 
 from infosurf.errors import InputError, located, match_keys
 from infosurf.files.results import ResultsFolder
+from infosurf.files.toml import read_toml
 from infosurf.study.axes import Floats, Grid, Quantity, parse_axis, parse_weights
+from infosurf.study.copula import Copula
 from infosurf.study.game import Game
 from infosurf.study.joint import joint_prior
+from infosurf.study.mesh import continuous_prior
 from infosurf.study.mixture import SHARES, TYPE, Mixture, types_of
 from infosurf.study.model import CONTEXT, ON_REQUEST, Model
 from infosurf.study.parameters import STUDY, Parameter
 from infosurf.study.prior import Prior
+
+POSTERIOR = "posterior"
 
 
 class Needs(NamedTuple):
@@ -68,7 +73,7 @@ def priors_of_job(
     if clash := {*game.parameters, *(name for own in needs.values() for name in own.parameters)} & {*needs}:
         raise InputError(f"{min(clash)!r} names both a model and a parameter. Rename one.")
     table = _checked_table(given, needs, game.parameters)
-    priors = tuple(_prior(name, own, table, folder) for name, own in needs.items())
+    priors = tuple(_learnt_prior(model, needs[model.name], table, folder) for model in models)
     for model, prior in zip(models, priors, strict=True):
         unset = [name for name in needs[model.name].optional if name not in prior.names]
         for name in {name for kind in types_of(model) for name in kind.parameters}.difference(prior.names):
@@ -102,6 +107,24 @@ def _checked_table(given: Any, needs: Mapping[str, Needs], declared: Mapping[str
             quantity = None if name in used else declared[name]
             Parameter.parse(name, table[name], quantity if isinstance(quantity, Quantity) else None)
     return table
+
+
+def _learnt_prior(model: Model | Mixture, needs: Needs, table: Mapping[str, Any], folder: Path) -> Prior:
+    """With any `posterior` that a fit has left: a table, or the name of a file that holds one."""
+    own = table.get(model.name)
+    if not isinstance(own, Mapping) or POSTERIOR not in own or POSTERIOR in needs.parameters:
+        return _prior(model.name, needs, table, folder)
+    rest = {key: value for key, value in own.items() if key != POSTERIOR}
+    prior = _prior(model.name, needs, {**table, model.name: rest}, folder)
+    with located(f"{model.name}.{POSTERIOR}"):
+        given = own[POSTERIOR]
+        copula = Copula.parse(read_toml(folder / given)[0] if isinstance(given, str) else given)
+        if copula.prior != continuous_prior(model, prior) or {*copula.listed} - {*prior.grid.axes}:
+            raise InputError(
+                f"it was learnt under other priors or types ({'; '.join([*copula.prior, *copula.listed])}). "
+                "Undo the change, or remove it to start from the priors as they stand."
+            )
+    return replace(prior, copula=copula)
 
 
 def _prior(model: str, needs: Needs, table: Mapping[str, Any], folder: Path) -> Prior:
@@ -206,7 +229,8 @@ def prior_as_table(prior: Prior) -> dict[str, Any]:
     table: dict[str, Any] = {name: values.tolist() for name, values in grid.axes.items()}
     if np.ptp(prior.weights):
         table["joint_weights"] = prior.weights.ravel().tolist()
-    return table | {parameter.name: parameter.as_table() for parameter in prior.others}
+    table |= {parameter.name: parameter.as_table() for parameter in prior.others}
+    return table | ({POSTERIOR: prior.copula.as_table()} if prior.copula else {})
 
 
 def resolve_model_priors(given: Any, names: Sequence[str]) -> Floats:

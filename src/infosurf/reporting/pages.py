@@ -11,6 +11,7 @@ from pandas import DataFrame
 
 from infosurf.files.writing import write_atomically, write_frame
 from infosurf.reporting.figures import png
+from infosurf.reporting.words import column_title, in_words
 from infosurf.version import __version__
 
 
@@ -31,7 +32,12 @@ def publish(
         write_frame(folder / f"{name}.csv", table)
     loader = PackageLoader("infosurf.reporting")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"embedded": _embedded, "cell": _cell}
+    environment.filters |= {
+        "embedded": _embedded,
+        "cell": _cell,
+        "words": in_words,
+        "column_title": column_title,
+    }
     page = environment.get_template(template).render(
         version=__version__, tables=tables, figures=figures, **context
     )
@@ -46,5 +52,5 @@ def _cell(value: Any) -> str:
     if value is None or value != value:
         return "–"
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+        return f"{value:,.2f}".removesuffix(".00") if 100 <= abs(value) < 1e12 else f"{value:.4g}"
     return str(value)

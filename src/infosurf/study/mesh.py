@@ -5,15 +5,16 @@ in turn: an axis for each parameter that has listed values, and one for the *clo
 for all of the level's continuous parameters.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from infosurf.study.axes import Design, Floats
+from infosurf.study.axes import Design, Floats, describe
 from infosurf.study.mixture import SHARES, Mixture, types_of
 from infosurf.study.model import Model
 from infosurf.study.parameters import SESSION, STUDY, Parameter
+from infosurf.study.posterior import log_of
 from infosurf.study.prior import Perception, Prior
 
 
@@ -34,7 +35,7 @@ class Mesh:
     def __init__(
         self, model: Model | Mixture, prior: Prior, perception: Perception | None, design: Design
     ) -> None:
-        self.model, self.levels = model, [Level(), Level(), Level()]
+        self.model, self.levels, self._copula = model, [Level(), Level(), Level()], prior.copula
         self.levels[STUDY].has_shares = isinstance(model, Mixture) and model.shares is None
         axes: list[dict[str, Floats]] = [dict(prior.grid.axes), {}, {}]
         for parameter in prior.others:
@@ -43,6 +44,7 @@ class Mesh:
             else:
                 axes[parameter.level][parameter.name] = parameter.axis.values
         is_perceived = perception and any(perception.name in kind.names for kind in types_of(model))
+        self._spread = perception.spread if perception and is_perceived else ""
         if perception and is_perceived:
             values, given_spread = perception.points(design, prior.grid.axes[perception.spread])
             axes[SESSION] = {perception.name: values} | axes[SESSION]
@@ -82,18 +84,66 @@ class Mesh:
         shares = len(types_of(self.model)) - 1 if own.has_shares and SHARES not in known else 0
         return sum(parameter.name not in known for parameter in own.continuous) + shares
 
+    def weights(self, level: int, values: Mapping[str, Floats], known: Mapping[str, Floats]) -> Floats:
+        """Of a level's listed parameters, given the earlier levels' `values` and some `known` ones."""
+        own, weights = self.levels[level], self.levels[level].weights
+        if level == SESSION and self._spread:
+            gaps = np.abs(values[self._spread][..., None] - self.listed[self._spread].ravel())
+            weights = np.take_along_axis(weights, gaps.argmin(axis=-1), self.axis_of[self._spread])
+        axes = tuple(own.axes.values())
+        for name in (name for name in own.axes if name in known):
+            weights = np.where(values[name] == known[name], weights, 0)
+        if level == STUDY and self._copula and (scores := self._scores_of(known)):
+            logs = log_of(weights) + self._copula.log_density(values, scores)
+            weights = np.exp(logs - logs.max(axis=axes, keepdims=True))
+        return weights if weights is own.weights else weights / weights.sum(axis=axes, keepdims=True)
+
     def continuous(
         self,
         level: int,
-        scores: Collection[Floats],
+        scores: Sequence[Floats],
         values: Mapping[str, Floats],
-        known: Collection[str] = (),
+        known: Mapping[str, Floats] = {},
     ) -> dict[str, Floats]:
-        """Those parameters, from `scores` for each dimension and the earlier levels' `values`."""
-        remaining, found = iter(scores), {}
+        """Those that are not `known`, from standard normal `scores` and the earlier parameters' `values`."""
+        remaining, found = iter(self.learnt(scores, values, known) if level == STUDY else scores), {}
         for parameter in self.levels[level].continuous:
             if parameter.distribution and parameter.name not in known:
                 found[parameter.name] = parameter.distribution.at(next(remaining), values)
-        if isinstance(self.model, Mixture) and self.levels[level].has_shares and SHARES not in known:
+        if (
+            isinstance(self.model, Mixture)
+            and self.levels[level].has_shares
+            and self.model.share_names[0] not in known
+        ):
             found |= self.model.shares_at(list(remaining))
         return found
+
+    def learnt(
+        self, scores: Sequence[Floats], listed: Mapping[str, Floats], known: Mapping[str, Floats] = {}
+    ) -> Sequence[Floats]:
+        """The study's scores as its distributions take them, which a fit may have changed."""
+        return self._copula.scores(scores, listed, self._scores_of(known)) if self._copula else scores
+
+    def _scores_of(self, known: Mapping[str, Floats]) -> dict[int, Floats]:
+        """Those behind the study's known continuous parameters, by their places."""
+        continuous = self.levels[STUDY].continuous
+        found = {
+            at: own.distribution.scores_of(known[own.name])
+            for at, own in enumerate(continuous)
+            if own.distribution and own.name in known
+        }
+        if isinstance(self.model, Mixture) and self.model.share_names[0] in known:
+            found |= enumerate(self.model.scores_of(known), len(continuous))
+        return found
+
+
+def continuous_prior(model: Model | Mixture, prior: Prior) -> list[str]:
+    """What the study's normal scores stand for, in their order."""
+    found = [
+        f"{own.name}: {own.distribution.kind} with {describe(own.distribution.settings)}"  # type: ignore[arg-type]
+        for own in prior.others
+        if own.distribution and own.level == STUDY
+    ]
+    return found + (
+        [", ".join(model.share_names)] if isinstance(model, Mixture) and model.shares is None else []
+    )

@@ -1,12 +1,14 @@
 """A model in which each player is of one of several types."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from infosurf.study.axes import Floats
 from infosurf.study.model import Model
+from infosurf.study.parameters import FAR_SCORE
 
 TYPE, SHARES = "type", "shares"
 """What `about` calls every player's type, and the unknown shares."""
@@ -34,6 +36,17 @@ class Mixture:
             shares.append(-left * np.expm1(log_kept))
             left = left * np.exp(log_kept)
         return dict(zip(self.share_names, [*shares, left], strict=True))
+
+    def scores_of(self, shares: Mapping[str, Floats]) -> list[Floats]:
+        """The inverse of `shares_at`."""
+        from scipy.special import ndtri
+
+        left = [*accumulate(shares[name] for name in self.share_names[::-1])][::-1]
+        kept = (((after + 1e-300) / (before + 1e-300)) for before, after in pairwise(left))
+        return [
+            -ndtri(own**later).clip(-FAR_SCORE, FAR_SCORE)
+            for later, own in zip(range(len(left) - 1, 0, -1), kept, strict=True)
+        ]
 
 
 def types_of(model: Model | Mixture) -> Sequence[Model]:

@@ -109,3 +109,13 @@ def places_of(numbers: Ints) -> list[Ints]:
         kind="stable"
     )  # Short ones sort by radix.
     return np.split(order, counts.cumsum()[:-1])
+
+
+def places_by(numbers: Ints) -> dict[int, Ints]:
+    """The same for the numbers that occur, which must not be negative.
+
+    >>> {number: own.tolist() for number, own in places_by(np.array([9, 0, 9])).items()}
+    {0: [1], 9: [0, 2]}
+    """
+    distinct, place = factorize(numbers)
+    return dict(zip(distinct.tolist(), places_of(place), strict=False))

@@ -20,6 +20,8 @@ _SETTINGS = {
     "beta": ("a", "b"),
 }
 _POSITIVE = ("sd", "median", "sigma", "a", "b")
+FAR_SCORE = 8.0
+"""Beyond this, a normal score's quantile cannot be told from 1."""
 Range = tuple[float, float]
 
 
@@ -42,7 +44,7 @@ class Distribution:
             known[value] if isinstance(value, str) else value for value in self.settings.values()
         )
         if self.kind == "uniform":
-            return first + (second - first) * special.ndtr(scores)
+            return first + (second - first) * special.ndtr(np.clip(scores, -FAR_SCORE, FAR_SCORE))
         if self.kind == "normal":
             return first + second * scores
         if self.kind == "lognormal":
@@ -50,6 +52,19 @@ class Distribution:
         if self.parents:
             return special.betaincinv(first, second, special.ndtr(scores))
         return special.expit(np.interp(scores, *_beta_log_odds(float(first), float(second))))
+
+    def scores_of(self, values: Floats) -> Floats:
+        """The inverse of `at`, for a distribution without parents."""
+        from scipy import special
+
+        first, second = map(float, self.settings.values())
+        if self.kind == "normal":
+            return (values - first) / second
+        if self.kind == "lognormal":
+            return np.log(values / first) / second
+        is_beta = self.kind == "beta"
+        chances = special.betainc(first, second, values) if is_beta else (values - first) / (second - first)
+        return special.ndtri(chances).clip(-FAR_SCORE, FAR_SCORE)
 
     def reach(self, parents: Mapping[str, "Parameter"]) -> Range:
         """The ends of its values, which it never quite takes. Settings that cannot be are refused."""

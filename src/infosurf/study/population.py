@@ -41,7 +41,7 @@ class Population:
         self.is_plain = not (self.clouds or self.players_differ)
 
         values, rng = dict(mesh.listed), np.random.default_rng(0) if self.clouds else None
-        for level in range(3) if rng else ():
+        for level in (level for level in range(3) if rng and mesh.dimensions(level)):
             scores = 1.2 * rng.standard_normal((mesh.dimensions(level), _TRIAL_POINTS[self.clouds]))  # type: ignore[union-attr]
             values |= mesh.continuous(
                 level, [mesh.along(own, [mesh.levels[level].cloud_axis]) for own in scores], values

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from infosurf.errors import InputError
 from infosurf.study.axes import Axis, Design, Floats, Grid, describe
 from infosurf.study.choice import TIE
+from infosurf.study.copula import Copula
 from infosurf.study.parameters import Parameter
 
 MAX_PARAMETER_POINTS = 5_000_000
@@ -55,12 +56,14 @@ class Perception:
 class Prior:
     """Joint weights on a grid of the study's listed parameters. They sum to 1, except in a `piece`.
 
-    The `others` are continuous, or are drawn for each session or player.
+    The `others` are continuous, or are drawn for each session or player. After a fit, a `copula` holds what
+    has been learnt of the study's continuous parameters and unknown shares.
     """
 
     grid: Grid
     weights: Floats
     others: tuple[Parameter, ...] = ()
+    copula: Copula | None = None
 
     @property
     def names(self) -> list[str]:
@@ -83,7 +86,9 @@ class Prior:
         if (self.marginal(name)[~moves.any(axis=1)] > 0).any():
             return None
         weights = np.moveaxis(np.tensordot(self.weights, moves, (axis, 0)), -1, axis)
-        return Prior(Grid({**self.grid.axes, name: values}), np.ascontiguousarray(weights), self.others)
+        return replace(
+            self, grid=Grid({**self.grid.axes, name: values}), weights=np.ascontiguousarray(weights)
+        )
 
     def draw(self, rng: Luck, count: int) -> NDArray[np.int64]:
         """Flat places in the grid."""
@@ -100,7 +105,7 @@ class Prior:
         for name, (k, n) in cuts.items():
             place = places.get(name, np.zeros(()))
             weights = np.where(place * n // place.size == k, weights, 0.0)
-        return Prior(self.grid, np.asarray(weights), self.others)
+        return replace(self, weights=np.asarray(weights))
 
 
 def check_size(lengths: list[int]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infosurf.errors import RunError
-from infosurf.information.integration import REPLICATES
+from infosurf.information.integration import REPLICATES, bias_and_error
 from infosurf.information.sampled import surprises
 from infosurf.information.sampled.scoring import log_likelihoods
 from infosurf.information.sampled.simulation import numbered_sessions
@@ -112,8 +112,7 @@ def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimat
     A term's error is that of its mean, but at least what four more events would add, each of the most
     extreme kind known, or of 1 nat. The samples alone cannot show an event that they never met.
 
-    A jackknife over the sets of points takes out the bias of the integrals' logarithms. Their variance, and
-    half of that bias, count in the error.
+    A jackknife over the sets of points takes out the bias of the integrals' logarithms.
     """
     if np.isinf(whole.sums).any():
         return Estimate(math.inf, math.nan, samples)
@@ -122,9 +121,7 @@ def estimate(terms: Sequence[Divergence], whole: Tally, samples: int) -> Estimat
     extreme = np.maximum(np.maximum(whole.high - means, means - whole.low), 1)
     unseen = np.maximum(math.sqrt(_MISSED) * extreme, whole.missed) / samples
     weights, errors = _weights(terms), np.maximum(np.sqrt(variances / samples), unseen)
-    shifts = whole.shifts @ weights / samples
-    bias = (REPLICATES - 1) * shifts.mean()
-    fixed = math.hypot(math.sqrt(REPLICATES - 1) * shifts.std(), bias / 2)
+    bias, fixed = bias_and_error(whole.shifts @ weights / samples)
     return Estimate(float(weights @ means - bias), math.hypot(*weights * errors, fixed), samples, fixed)
 
 

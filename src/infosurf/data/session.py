@@ -1,0 +1,65 @@
+"""One checked session, without names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from infosurf.data.records import NO_PLAYER, Moves, taken
+from infosurf.files.tabular import cases
+from infosurf.study.axes import Ints
+
+REASONS = ("", "played with a bot", "a player had met a bot earlier", "made by a time-out", "given")
+SCORED, BOT, MET_BOT, TIMEOUT, GIVEN = range(len(REASONS))
+"""Whether a seat's choices count. Those that are GIVEN are an unnamed partner's, or belong to another fit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """The last axis of each array runs over matches, in the order of their supergames and rounds, from 0.
+
+    `design` is a place in `designs`, `possible` in `outcomes`, `unscored` in REASONS and `part` in the
+    values that divide a fit. The arrays from `players` on have shape (seats, matches). Players are numbered
+    from 0, and `people` has the role of each and the place of its first row.
+    """
+
+    name: str
+    designs: Sequence[dict[str, float]]
+    outcomes: Sequence[tuple[Moves, ...]] = field(repr=False)
+    people: Sequence[tuple[str, str]]
+    design: Ints
+    supergame: Ints
+    round: Ints
+    possible: Ints
+    players: Ints
+    unscored: Ints
+    part: Ints
+
+    def __len__(self) -> int:
+        return len(self.round)
+
+    @cached_property
+    def ways(self) -> Ints:
+        """How many outcomes agree with each match's record; 0 if they are too many to list."""
+        found = cases(self.possible)
+        return np.array([len(self.outcomes[self.possible[at]]) for at in found.values], np.int64)[found.codes]
+
+    @cached_property
+    def holders(self) -> Ints:
+        """Shape (seats, matches): a number for each memory, which starts again in each supergame.
+
+        An unnamed partner has one for each of the other player's.
+        """
+        is_unnamed = self.players == NO_PLAYER
+        owner = np.where(is_unnamed, self.players.max(axis=0), self.players)
+        keys = np.broadcast_arrays(self.supergame, self.design, owner, is_unnamed)
+        return cases(*(key.ravel() for key in keys)).codes.reshape(owner.shape)
+
+    def only(self, wanted: np.ndarray) -> "Session":
+        """With just the choices that are `wanted`, of shape (seats, matches), and their histories."""
+        wanted = wanted & (self.players != NO_PLAYER)
+        last = np.full(self.holders.max() + 1, -1)
+        np.maximum.at(last, self.holders[wanted], np.broadcast_to(self.round, wanted.shape)[wanted])
+        own = replace(self, unscored=np.where(wanted, self.unscored, GIVEN))
+        return taken(own, np.flatnonzero((last[self.holders] >= self.round).any(axis=0)))

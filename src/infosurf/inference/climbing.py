@@ -1,0 +1,175 @@
+"""Newton's method within a box, from many starts at once.
+
+The function is called once a step, with every point that the starts' finite differences need. Compiled
+models take some dozens of points in little more time than one.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from infosurf.study.axes import Floats
+
+Function = Callable[[Floats], Floats]
+"""From points, of shape (points, coordinates), to their values, which may be -inf."""
+
+_MOST_STEPS = 80
+_STIFF = 1e7
+"""The weight of the shares' sum, beside curvatures of 1."""
+
+
+class Box(NamedTuple):
+    """Each has an entry for each coordinate. `scale` is a wide step. Those that are shares sum to 1."""
+
+    low: Floats
+    high: Floats
+    scale: Floats
+    is_share: np.ndarray
+
+    def inside(self, points: Floats, held: np.ndarray | bool = False) -> Floats:
+        """The points within the box, with the shares that are not `held` scaled to fill what is left."""
+        points = points.clip(self.low, self.high)
+        moves = np.broadcast_to(self.is_share & ~np.asarray(held), points.shape)
+        left = 1 - (points * (self.is_share & ~moves)).sum(axis=-1, keepdims=True)
+        shares = moves * (points + ((points * moves).sum(axis=-1, keepdims=True) <= 0))
+        return np.where(moves, shares * left / shares.sum(axis=-1, keepdims=True).clip(min=1e-300), points)
+
+
+class Summit(NamedTuple):
+    """A point, with the function's value, gradient and negated Hessian there."""
+
+    point: Floats
+    value: float
+    gradient: Floats
+    curvature: Floats
+
+    def step(
+        self, box: Box, held: np.ndarray, radius: float, forced: Floats | None = None
+    ) -> tuple[Floats, float]:
+        """The best point within `radius` scales by a concave quadratic model, and what that gains.
+
+        The `held` coordinates stay, or move by `forced`.
+        """
+        from scipy.optimize import lsq_linear
+
+        move, free = np.zeros(len(held)) if forced is None else forced.copy(), ~held
+        if free.any():
+            unit, root = self._root(box, free)
+            slope = (self.gradient - self.curvature @ move)[free] * unit
+            slope -= _STIFF * _sum_of(box, free, unit) * (box.is_share @ move) / _length(box, free, unit)
+            low = np.maximum(box.low - self.point, -radius * box.scale)[free] / unit
+            high = np.minimum(box.high - self.point, radius * box.scale)[free] / unit
+            best = lsq_linear(root, np.linalg.solve(root.T, slope), (low, high), "bvls", tol=1e-14).x
+            move[free] = best * unit
+        point = np.where(np.abs(self.point + move - box.low) < 1e-12 * box.scale, box.low, self.point + move)
+        point = np.where(np.abs(point - box.high) < 1e-12 * box.scale, box.high, point)
+        gain = float(slope @ best - np.square(root @ best).sum() / 2) if free.any() else 0.0
+        return box.inside(point, held), gain
+
+    def covariance(self, box: Box, free: np.ndarray) -> Floats:
+        """The inverse of the curvature among the `free` coordinates, with the shares' sum fixed."""
+        unit, root = self._root(box, free)
+        inverse = np.linalg.inv(root) * unit[:, None]
+        return inverse @ inverse.T
+
+    def _root(self, box: Box, free: np.ndarray) -> tuple[Floats, Floats]:
+        """Units in which the curvatures are about 1, and there a root of the curvature, made positive."""
+        curvature = self.curvature[np.ix_(free, free)]
+        unit = 1 / np.sqrt(np.abs(curvature.diagonal()) + box.scale[free] ** -2)
+        total = _sum_of(box, free, unit)
+        values, vectors = np.linalg.eigh(curvature * np.outer(unit, unit) + _STIFF * np.outer(total, total))
+        return unit, np.sqrt(np.abs(values).clip(min=1e-7))[:, None] * vectors.T
+
+
+def _sum_of(box: Box, free: np.ndarray, unit: Floats) -> Floats:
+    """The direction, in those units, in which the shares' sum grows."""
+    return box.is_share[free] * unit / _length(box, free, unit)
+
+
+def _length(box: Box, free: np.ndarray, unit: Floats) -> float:
+    return float(np.linalg.norm(box.is_share[free] * unit)) or 1.0
+
+
+def climb(
+    function: Function, box: Box, starts: Floats, held: np.ndarray, tolerance: float, is_whole: np.ndarray
+) -> list[Summit]:
+    """Each start goes up until a step would gain under `tolerance`. `held` has the shape of `starts`.
+
+    No derivative is taken along a coordinate that `is_whole`, which must be held.
+    """
+    found: dict[int, Summit] = {}
+    trials, radii = dict(enumerate(starts)), np.full(len(starts), 0.25)
+    for _ in range(_MOST_STEPS):
+        widths = np.array([_widths(box, found.get(at)) for at in trials])
+        reached = _expanded(function, box, np.array([*trials.values()]), widths, np.flatnonzero(~is_whole))
+        for at, summit in zip(list(trials), reached, strict=True):
+            stride = np.abs((summit.point - found.get(at, summit).point) / box.scale).max(initial=0)
+            if at not in found or summit.value > found[at].value:
+                found[at], radii[at] = summit, min(1, max(radii[at], 2 * stride))
+            else:
+                radii[at] = stride / 4
+            gain = 0.0
+            if np.isfinite(found[at].value) and radii[at] > 1e-10:
+                trials[at], gain = found[at].step(box, held[at], radii[at])
+            if gain < tolerance:
+                del trials[at]
+        if not trials:
+            break
+    return [found[at] for at in range(len(starts))]
+
+
+def _widths(box: Box, last: Summit | None) -> Floats:
+    """Of the finite differences: small beside the box, and beside the peak."""
+    peak = np.inf if last is None else 0.02 / np.sqrt(np.abs(last.curvature.diagonal()) + 1e-300)
+    return np.clip(peak, 1e-7 * box.scale, 1e-4 * box.scale)
+
+
+def _expanded(function: Function, box: Box, points: Floats, widths: Floats, axes: np.ndarray) -> list[Summit]:
+    """Each coordinate is moved to either side, or at a bound twice inwards; and each pair once together."""
+    near = np.where(points + widths > box.high, -widths, widths)
+    far = np.where((points - near < box.low) | (points - near > box.high), 2 * near, -near)
+    units, (first, second) = np.eye(points.shape[1])[axes], np.triu_indices(len(axes), 1)
+    moves = [
+        0 * near[:, None],
+        near[:, None] * units,
+        far[:, None] * units,
+        near[:, None] * (units[first] + units[second]),
+    ]
+    stencil = points[:, None] + np.hstack(moves)
+    values = function(box.inside(stencil.reshape(-1, points.shape[1]))).reshape(len(points), -1)
+    summits = []
+    for point, own, a, b in zip(points, values, near[:, axes], far[:, axes], strict=True):
+        gradient, curvature = np.zeros(len(point)), np.zeros((len(point), len(point)))
+        if np.isfinite(own[0]):
+            at_a, at_b, crossed = np.split((own[1:] - own[0]).clip(min=-1e6), [len(axes), 2 * len(axes)])
+            bend = (at_a / a - at_b / b) / (a - b)
+            gradient[axes], curvature[axes, axes] = at_a / a - bend * a, -2 * bend
+            mixed = (at_a[first] + at_a[second] - crossed) / (a[first] * a[second])
+            curvature[axes[first], axes[second]] = curvature[axes[second], axes[first]] = mixed
+        summits.append(Summit(point, float(own[0]), gradient, curvature))
+    return summits
+
+
+def distinct(summits: list[Summit], box: Box, within: float) -> list[Summit]:
+    """Those `within` so much of the highest, highest first, without any that lie on a higher one's peak."""
+    kept: list[Summit] = []
+    for own in sorted(summits, key=lambda summit: -summit.value):
+        gaps = ((own.point - other.point, other.curvature) for other in kept)
+        is_apart = all(
+            abs(gap @ curvature @ gap) > 4 or np.abs(gap / box.scale).max() > 0.2 for gap, curvature in gaps
+        )
+        if not kept or (is_apart and own.value > kept[0].value - within):
+            kept.append(own)
+    return kept
+
+
+def far_apart(points: Floats, values: Floats, box: Box, count: int) -> Floats:
+    """The highest of some points, and then the highest that lie apart from those already taken."""
+    chosen, is_open = list[int](), np.ones(len(points), bool)
+    while len(chosen) < count and is_open.any():
+        chosen.append(np.flatnonzero(is_open)[values[is_open].argmax()])
+        is_open &= (
+            np.abs((points - points[chosen[-1]]) / box.scale).max(axis=1, initial=0) > 0.3
+        ) & np.isfinite(values)
+    return points[chosen]
