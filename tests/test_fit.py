@@ -37,7 +37,7 @@ def test_gaps_are_summed_out_as_by_enumeration(job, rng):
     possible = [sorted(rng.sample(range(count), rng.choice([1, 1, 2, count]))) for _ in seated]
     rounds, players = (np.array(own).T for own in zip(*seated, strict=True))
     listed, zeros = [tuple(outcomes[at] for at in own) for own in possible], 0 * rounds
-    people = [("", "")] * schedule.players
+    people = [("", "", "")] * schedule.players
     session = Session(
         "s",
         [design],

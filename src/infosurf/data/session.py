@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,19 +16,27 @@ SCORED, BOT, MET_BOT, TIMEOUT, GIVEN = range(len(REASONS))
 """Whether a seat's choices count. Those that are GIVEN are an unnamed partner's, or belong to another fit."""
 
 
+class Person(NamedTuple):
+    """`label` numbers a session's players in the order of their rows. `place` is that of the first."""
+
+    label: str
+    role: str
+    place: str
+
+
 @dataclass(frozen=True, eq=False)
 class Session:
     """The last axis of each array runs over matches, in the order of their supergames and rounds, from 0.
 
     `design` is a place in `designs`, `possible` in `outcomes`, `unscored` in REASONS and `part` in the
-    values that divide a fit. The arrays from `players` on have shape (seats, matches). Players are numbered
-    from 0, and `people` has the role of each and the place of its first row.
+    values that divide a fit. The arrays from `players` on have shape (seats, matches). Players are places in
+    `people`.
     """
 
     name: str
     designs: Sequence[dict[str, float]]
     outcomes: Sequence[tuple[Moves, ...]] = field(repr=False)
-    people: Sequence[tuple[str, str]]
+    people: Sequence[Person]
     design: Ints
     supergame: Ints
     round: Ints
@@ -59,7 +68,7 @@ class Session:
     def only(self, wanted: np.ndarray) -> "Session":
         """With just the choices that are `wanted`, of shape (seats, matches), and their histories."""
         wanted = wanted & (self.players != NO_PLAYER)
-        last = np.full(self.holders.max() + 1, -1)
+        last = np.full(self.holders.max(initial=0) + 1, -1)
         np.maximum.at(last, self.holders[wanted], np.broadcast_to(self.round, wanted.shape)[wanted])
         own = replace(self, unscored=np.where(wanted, self.unscored, GIVEN))
         return taken(own, np.flatnonzero((last[self.holders] >= self.round).any(axis=0)))

@@ -13,11 +13,12 @@ from infosurf.data.gathering import gather
 from infosurf.data.marks import Fitted, mark
 from infosurf.data.records import NO_PLAYER, Records, Remarks, taken
 from infosurf.data.seats import Seats
-from infosurf.data.session import BOT, GIVEN, MET_BOT, SCORED, TIMEOUT, Session
+from infosurf.data.session import BOT, GIVEN, MET_BOT, SCORED, TIMEOUT, Person, Session
 from infosurf.errors import InputError
 from infosurf.files.reading import Source
 from infosurf.files.tabular import anonymous, as_label, cases
 from infosurf.job.job import Job
+from infosurf.study.axes import Ints
 
 
 class Data:
@@ -58,11 +59,9 @@ class Data:
             for label, own in numbers.items():
                 wanted, name = np.isin(session.part, own), anonymous(texts[own[0]])
                 if self._dictionary.is_by_player:
-                    name = label_of(session, session.players[wanted].max())
+                    name = session.people[session.players[wanted].max()].label
                 found.setdefault(label, (name, []))[1].append(session.only(wanted))
-        ordered = [
-            found[label] for label in (found if self._dictionary.is_by_player else sorted(found, key=_order))
-        ]
+        ordered = [found[label] for label in sorted(found, key=lambda label: _order(found[label][0]))]
         counts = Counter(name for name, _ in ordered)
         return {
             name if counts[name] == 1 else f"{name} #{at}": own for at, (name, own) in enumerate(ordered, 1)
@@ -79,12 +78,11 @@ class Data:
             self.remarks.note(
                 "A session has several designs. Its players keep their parameters through them."
             )
-        roles = dictionary.roles if dictionary.job.protocol.swap == "never" else [""] * len(dictionary.roles)
         return Session(
             name,
             [self._design(records, at, sizes) for at in designs.values],
             records.lexicon.outcomes.things,
-            [(roles[seats.role[at]], records.place(seats.match[at], seats.seat[at])) for at in people.values],
+            self._people(name, records, seats, people.codes),
             designs.codes,
             records.supergame - 1,
             records.round - 1,
@@ -93,6 +91,20 @@ class Data:
             _unscored(records, players),
             records.part,
         )
+
+    def _people(self, session: str, records: Records, seats: Seats, person: Ints) -> list[Person]:
+        roles = self._dictionary.roles
+        has_role = len(roles) > 1 and self._dictionary.job.protocol.swap == "never"
+        order = np.lexsort((records.row[seats.seat, seats.match], records.sheet[seats.match]))
+        found = {
+            person[at]: Person(
+                f"{session} p{number}",
+                roles[seats.role[at]] if has_role else "",
+                records.place(seats.match[at], seats.seat[at]),
+            )
+            for number, at in enumerate(order[cases(person[order]).values].tolist(), 1)
+        }
+        return [found[own] for own in range(len(found))]
 
     def _sizes(self, records: Records, seats: Seats) -> dict[str, int]:
         """The sizes that models see, apart from the rounds."""
@@ -144,11 +156,6 @@ class Data:
             "or `rounds` in [data] design, can say otherwise."
         )
         return planned
-
-
-def label_of(session: Session, player: int) -> str:
-    """What outputs call a player, in the order of first appearance."""
-    return f"{session.name} p{player + 1}"
 
 
 def _order(label: str) -> list[str | float]:

@@ -1,14 +1,14 @@
 """Tables as people keep them: CSV with any usual separator, xlsx, z-Tree's, Stata's, and DataFrames."""
 
-import contextlib
 import csv
 import io
+import re
 import struct
 import sys
 import zipfile
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,7 +17,7 @@ import numpy as np
 
 from infosurf.errors import InputError
 from infosurf.files import ztree
-from infosurf.files.tabular import Row, Sheet, anonymous, clean, column_of, fold
+from infosurf.files.tabular import Coded, Row, Sheet, anonymous, clean, column_of, fold
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -27,7 +27,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
-_END = "\uffff"
+_SPARE = 4
+"""A row may have so many empty cells more than the header."""
 
 
 def name_of(source: Source) -> str:
@@ -60,11 +61,12 @@ def _sheets(name: str, source: Source, is_header: IsHeader) -> Iterator[Sheet]:
         yield from _of_frame(name, read_stata(path).rename(lambda at: at + 1), is_header)
     elif path.suffix.lower() in (".xlsx", ".xlsm"):
         for title, rows in _workbook(path):
-            yield from _of_lines(f"{name}, sheet {title}", iter(rows), "", is_header)
+            yield from _of_rows(f"{name}, sheet {title}", rows, is_header)
     else:
         text = path.read_text(encoding="utf-8-sig", errors="backslashreplace")
+        stream = io.StringIO(text)
         for separator in _SEPARATORS:
-            yield from _of_lines(name, _lines(name, text, separator), separator, is_header)
+            yield from _of_text(name, stream, separator, is_header)
 
 
 def _of_frame(name: str, frame: "DataFrame", is_header: IsHeader) -> Iterator[Sheet]:
@@ -83,34 +85,68 @@ def _of_frame(name: str, frame: "DataFrame", is_header: IsHeader) -> Iterator[Sh
         yield _sheet(name, header, columns, numbers, "")
 
 
-def _of_lines(name: str, lines: Iterator[list[str]], separator: str, is_header: IsHeader) -> Iterator[Sheet]:
-    header: list[str] = []
-    with contextlib.suppress(_OpenQuote):  # Before a header is found, the separator may be the wrong one.
-        for number, cells in enumerate(islice(lines, _TITLE_ROWS), 1):  # noqa: B007
-            folded = [fold(clean(cell)) for cell in cells]
-            if (is_ztree := ztree.is_header(folded)) or is_header(folded):
-                header = [*map(clean, cells)]
-                break
-    if header:
-        rest = enumerate(chain([header], lines), number)
-        tables = ztree.treatments(name, rest) if is_ztree else [(header, None, list(lines))]
-        for header, given, rows in tables:
-            numbers = np.arange(len(rows)) + number + 1 if given is None else np.array(given)
-            yield _sheet(
-                name, header, _columns(name, rows, numbers, len(header), separator), numbers, separator
-            )
+def _of_rows(name: str, rows: list[list[str]], is_header: IsHeader) -> Iterator[Sheet]:
+    number, header = _header(rows, is_header)
+    if ztree.is_header([*map(fold, header)]):
+        for header, numbers, own in ztree.treatments(name, enumerate(rows, 1)):
+            yield _sheet(name, header, np.array(own, object).T, np.array(numbers), "")
+    elif header:
+        columns = [np.array(own[1:], object) for own in zip_longest(*rows[number - 1 :], fillvalue="")]
+        yield _sheet(name, header, columns, np.arange(number, len(rows)) + 1, "")
 
 
-def _columns(name: str, rows: list[list[str]], numbers: np.ndarray, width: int, separator: str) -> np.ndarray:
-    """Shape (columns, rows)."""
-    for at in np.flatnonzero(np.fromiter(map(len, rows), int, len(rows)) != width):
-        if any(map(clean, rows[at][width:])):
-            raise InputError(
-                f"{name}, row {numbers[at]}: has more cells than the header. Quote any that hold "
-                f"{separator!r}."
+def _of_text(name: str, text: io.StringIO, separator: str, is_header: IsHeader) -> Iterator[Sheet]:
+    import pandas as pd
+
+    def rows() -> Iterator[list[str]]:
+        text.seek(0)
+        return csv.reader(text, delimiter=separator, skipinitialspace=True)
+
+    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))  # To the wrong separator, a whole line is one cell.
+    number, header = _header(rows(), is_header)
+    if ztree.is_header([*map(fold, header)]):
+        yield from _of_rows(name, list(rows()), is_header)
+    elif header:
+        deque(islice(rows(), number - 1), 0)
+        options = {
+            "dtype": "category",
+            "na_filter": False,
+            "skip_blank_lines": False,
+            "skipinitialspace": True,
+        }
+        try:
+            frame = pd.read_csv(
+                text, sep=separator, names=range(len(header) + _SPARE), low_memory=False, **options
             )
-        rows[at] = [*rows[at], *[""] * width][:width]
-    return np.fromiter(chain.from_iterable(rows), object, len(rows) * width).reshape(-1, width).T
+        except pd.errors.ParserError as error:
+            raise _refusal(name, number, separator, error) from error
+        columns = [own.array[1:] for _, own in frame.items()]
+        yield _sheet(name, header, columns, np.arange(1, len(frame)) + number, separator)
+
+
+def _header(rows: Iterable[list[str]], is_header: IsHeader) -> tuple[int, list[str]]:
+    """With the number of its row. It is empty if there is none."""
+    for number, cells in enumerate(islice(rows, _TITLE_ROWS), 1):
+        folded = [fold(clean(cell)) for cell in cells]
+        if ztree.is_header(folded) or is_header(folded):
+            return number, [*map(clean, cells)]
+    return 0, []
+
+
+def _refusal(name: str, header_row: int, separator: str, error: Exception) -> Exception:
+    """pandas counts from the header: rows from 0, and lines from 1."""
+    if found := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+        return InputError(
+            f"{name}, row {header_row + int(found[1])}: opens a quote that is never closed. Close it."
+        )
+    found = re.search(r"fields in line (\d+)", str(error))
+    return _too_long(name, header_row + int(found[1]) - 1, separator) if found else error
+
+
+def _too_long(name: str, number: int, separator: str) -> InputError:
+    return InputError(
+        f"{name}, row {number}: has more cells than the header. Quote any that hold {separator!r}."
+    )
 
 
 def _sheet(
@@ -121,12 +157,14 @@ def _sheet(
     if twice := [column for column, count in Counter(names).items() if column and count > 1]:
         raise InputError(f"{name}: two columns are called {min(twice)!r}. Rename or delete one.")
     cells = [*map(column_of, columns)]
+    for own in cells[len(header) :]:
+        for number in numbers[~_holds(own, "")][:1]:
+            raise _too_long(name, number, separator)
     is_empty, is_header = np.ones((2, len(numbers)), bool)
-    for own, title in zip(cells, header, strict=True):
-        texts = np.array(own.values, object)
-        is_empty &= (texts == "")[own.codes]
-        is_header &= (texts == title)[own.codes]
-    named = {column: own for column, own in zip(names, cells, strict=True) if column}
+    for own, title in zip(cells, header, strict=False):
+        is_empty &= is_empty.any() and _holds(own, "")
+        is_header &= is_header.any() and _holds(own, title)
+    named = {column: own for column, own in zip(names, cells, strict=False) if column}
     sheet = Sheet(name, named, numbers, dict(zip(names, header, strict=True)), separator)
     skipped = is_empty | is_header | sheet.each(names[0], _is_comment).array(bool)
     return sheet.take(np.flatnonzero(~skipped)) if skipped.any() else sheet
@@ -136,20 +174,8 @@ def _is_comment(row: Row, column: str) -> bool:
     return row.text(column).startswith("# ")
 
 
-def _lines(name: str, text: str, separator: str) -> Iterator[list[str]]:
-    """The rows of CSV text. A last line of our own shows whether an open quote has swallowed the rest."""
-    csv.field_size_limit(min(sys.maxsize, 2**31 - 1))  # To the wrong separator, a whole line is one cell.
-    reader = csv.reader(io.StringIO(f"{text}\n{_END}"), delimiter=separator, skipinitialspace=True)
-    for number, cells in enumerate(reader, 1):
-        if cells and cells[-1].endswith(_END):
-            if cells == [_END]:
-                return
-            raise _OpenQuote(f"{name}, row {number}: opens a quote that is never closed. Close it.")
-        yield cells
-
-
-class _OpenQuote(InputError):
-    pass
+def _holds(column: Coded[str], text: str) -> np.ndarray:
+    return np.array([own == text for own in column.values])[column.codes]
 
 
 def _workbook(path: Path) -> list[tuple[str, list[list[str]]]]:

@@ -63,7 +63,7 @@ def cases(*codes: np.ndarray) -> Coded[int]:
         least = int(own.min(initial=0))
         if span * (width := int(own.max(initial=0)) - least + 1) > 2**62:
             keys, span = factorize(keys)[0], len(keys)
-        keys, span = keys * width + (own - least), span * width
+        keys, span = keys * width + own - least, span * width
     keys = factorize(keys)[0]
     return Coded(np.flatnonzero(np.diff(np.maximum.accumulate(keys), prepend=-1)).tolist(), keys)
 
@@ -72,7 +72,8 @@ def column_of(cells: Any) -> Coded[str]:
     """From an array or Series of texts or other values."""
     from pandas import factorize
 
-    codes, distinct = factorize(cells)  # A missing value has the code -1, and so the last text.
+    # A missing value has the code -1, and so the last text.
+    codes, distinct = (cells.codes, cells.categories) if hasattr(cells, "categories") else factorize(cells)
     return Coded([*(clean(str(cell)) for cell in np.asarray(distinct)), ""], codes)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from infosurf.data.session import SCORED, Session
-from infosurf.data.sessions import label_of
 from infosurf.inference.check import Check, check
 from infosurf.inference.estimates import Estimates
 from infosurf.inference.likelihood import Likelihood
@@ -52,9 +51,12 @@ class ModelFit:
             ends = np.quantile(own, [0.025, 0.975], axis=1, method="inverted_cdf")
             lines[name] = np.c_[own.mean(axis=1), own.std(axis=1), ends.T].tolist()
         for start, session in zip(people.starts.tolist(), likelihood.sessions, strict=False):
-            for player in np.unique(session.players[session.unscored == SCORED]).tolist():
-                role, place = session.people[player]
-                who = label_of(session, player), role, place.rpartition("/")[2]
+            players = np.unique(session.players[session.unscored == SCORED]).tolist()
+            for player in sorted(
+                players, key=lambda at: (len(session.people[at].label), session.people[at].label)
+            ):
+                label, role, place = session.people[player]
+                who = label, role, place.rpartition("/")[2]
                 yield from ((*who, name, *own[start + player]) for name, own in lines.items())
 
     @cached_property

@@ -94,29 +94,66 @@ def _length(box: Box, free: np.ndarray, unit: Floats) -> float:
 def climb(
     function: Function, box: Box, starts: Floats, held: np.ndarray, tolerance: float, is_whole: np.ndarray
 ) -> list[Summit]:
-    """Each start goes up until a step would gain under `tolerance`. `held` has the shape of `starts`.
+    """Each start goes up until a step would gain under `tolerance`. `held` broadcasts to the `starts`.
 
     No derivative is taken along a coordinate that `is_whole`, which must be held.
     """
-    found: dict[int, Summit] = {}
-    trials, radii = dict(enumerate(starts)), np.full(len(starts), 0.25)
+    climbers = [
+        _Climber(box, start, own)
+        for start, own in zip(starts, np.broadcast_to(held, starts.shape), strict=True)
+    ]
+    waiting, axes = climbers, np.flatnonzero(~is_whole)
     for _ in range(_MOST_STEPS):
-        widths = np.array([_widths(box, found.get(at)) for at in trials])
-        reached = _expanded(function, box, np.array([*trials.values()]), widths, np.flatnonzero(~is_whole))
-        for at, summit in zip(list(trials), reached, strict=True):
-            stride = np.abs((summit.point - found.get(at, summit).point) / box.scale).max(initial=0)
-            if at not in found or summit.value > found[at].value:
-                found[at], radii[at] = summit, min(1, max(radii[at], 2 * stride))
-            else:
-                radii[at] = stride / 4
-            gain = 0.0
-            if np.isfinite(found[at].value) and radii[at] > 1e-10:
-                trials[at], gain = found[at].step(box, held[at], radii[at])
-            if gain < tolerance:
-                del trials[at]
-        if not trials:
+        widths = np.array([_widths(box, own.best) for own in waiting])
+        reached = _expanded(function, box, np.array([own.trial for own in waiting]), widths, axes)
+        waiting = [
+            own for own, summit in zip(waiting, reached, strict=True) if own.gain_after(summit) >= tolerance
+        ]
+        if not waiting:
             break
-    return [found[at] for at in range(len(starts))]
+    return [own.best for own in climbers if own.best]
+
+
+class _Climber:
+    """It keeps within a radius of its `best` point, which shrinks when a step fails.
+
+    A step along a curved ridge falls off it. So a failed step gets one more, to climb back.
+    """
+
+    def __init__(self, box: Box, start: Floats, held: np.ndarray) -> None:
+        self._box, self.trial, self._held, self._radius, self._failed = box, start, held, 0.25, 0.0
+        self.best: Summit | None = None
+
+    def gain_after(self, reached: Summit) -> float:
+        """Take in the last trial, and choose the next."""
+        best, box = self.best or reached, self._box
+        stride = float(np.abs((reached.point - best.point) / box.scale).max(initial=0))
+        if self.best is None or reached.value > best.value:
+            self.best = best = reached
+            self._radius = min(1, max(self._radius, 2 * stride))
+        elif self._failed or not np.isfinite(reached.value):
+            self._radius = (self._failed or stride) / 4
+        else:
+            self.trial, gain = reached.step(box, self._held, max(stride / 2, 1e-10))
+            if reached.value + gain > best.value:
+                self._failed = stride
+                return np.inf
+            self._radius = stride / 4
+        self._failed = 0.0
+        if not np.isfinite(best.value) or self._radius < 1e-10:
+            return 0.0
+        self.trial, gain = best.step(box, self._held, self._radius)
+        return gain
+
+
+def narrowed(rough: Function, times: float, box: Box, starts: Floats, is_whole: np.ndarray) -> list[Floats]:
+    """Better starts, and fewer, from a function that is so many `times` that of a sample of the data.
+
+    The summit that the first start leads to comes first.
+    """
+    first, *others = climb(rough, box, starts, is_whole, 0.05 * times, is_whole)
+    rivals = distinct([first._replace(value=first.value + 4 * times), *others], box, 12 * times, 4 * times)
+    return [first.point, *(own.point for own in rivals if own.point is not first.point)]
 
 
 def _widths(box: Box, last: Summit | None) -> Floats:
@@ -151,13 +188,17 @@ def _expanded(function: Function, box: Box, points: Floats, widths: Floats, axes
     return summits
 
 
-def distinct(summits: list[Summit], box: Box, within: float) -> list[Summit]:
-    """Those `within` so much of the highest, highest first, without any that lie on a higher one's peak."""
+def distinct(summits: list[Summit], box: Box, within: float, peak: float = 4) -> list[Summit]:
+    """Those `within` so much of the highest, highest first, without any on a higher one's `peak`.
+
+    That reaches as far as its squared distance, in deviations.
+    """
     kept: list[Summit] = []
     for own in sorted(summits, key=lambda summit: -summit.value):
         gaps = ((own.point - other.point, other.curvature) for other in kept)
         is_apart = all(
-            abs(gap @ curvature @ gap) > 4 or np.abs(gap / box.scale).max() > 0.2 for gap, curvature in gaps
+            abs(gap @ curvature @ gap) > peak or np.abs(gap / box.scale).max() > 0.4
+            for gap, curvature in gaps
         )
         if not kept or (is_apart and own.value > kept[0].value - within):
             kept.append(own)

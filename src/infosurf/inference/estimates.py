@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from infosurf.inference.climbing import Summit, climb, distinct, far_apart
+from infosurf.inference.climbing import Summit, climb, distinct, far_apart, narrowed
 from infosurf.inference.posterior import Posterior
 from infosurf.inference.profiles import DROP, Z, profile_ends
 from infosurf.inference.ranges import Ranges
@@ -30,10 +30,18 @@ class Estimates:
         if not ranges.names:
             self.log_likelihood = posterior.log_evidence
             return
-        candidates = self._candidates(posterior)
-        values = self._function(candidates)
-        self._anchor = candidates[values.argmax()], values.max()
-        self._climb(far_apart(candidates, values, ranges.box, _STARTS))
+        candidates, (sample, times) = self._candidates(posterior), posterior.likelihood.sample
+        self._rough = (
+            self._function if times == 1 else lambda points: times * ranges.log_likelihoods(points, sample)
+        )
+        self._times, starts = times, far_apart(candidates, self._rough(candidates), ranges.box, _STARTS)
+        if times > 1:  # The posterior's heaviest point is a better start than the sample's summit near it.
+            rivals = narrowed(
+                self._rough, times, ranges.box, np.vstack([candidates[0], starts]), ranges.is_whole
+            )[1:]
+            starts = np.array([candidates[0], *rivals])
+        self._anchor = None if self._is_exact else (starts[0], self._function(starts[:1])[0])
+        self._climb(starts)
         for _ in range(_SCANS):
             if not self._climb_higher(self._scan()):
                 break
@@ -77,7 +85,7 @@ class Estimates:
 
     def _function(self, points: Floats) -> Floats:
         """Inner integrals differ a little between calls, so those are levelled at one point."""
-        if self._is_exact or self._anchor is None or not np.isfinite(self._anchor[1]):
+        if self._anchor is None or not np.isfinite(self._anchor[1]):
             values = self.ranges.log_likelihoods(points)
         else:
             *others, anchor = self.ranges.log_likelihoods(np.vstack([points, self._anchor[0]]))
@@ -87,8 +95,7 @@ class Estimates:
 
     def _climb(self, starts: Floats) -> None:
         ranges, tolerance = self.ranges, 1e-7 if self._is_exact else 2e-3
-        held = np.tile(ranges.is_whole, (len(starts), 1))
-        found = climb(self._function, ranges.box, starts, held, tolerance, ranges.is_whole)
+        found = climb(self._function, ranges.box, starts, ranges.is_whole, tolerance, ranges.is_whole)
         self.summits = distinct([*self.summits, *found], ranges.box, DROP)
         self.log_likelihood = self.summits[0].value
 
@@ -105,17 +112,23 @@ class Estimates:
         box, best = self.ranges.box, self.summits[0].point
         units = np.eye(len(best), dtype=bool)
         lines = [box.inside(best + _OFFSETS[:, None] * box.scale * unit, unit) for unit in units]
-        return np.unique(self.ranges.snapped(np.vstack(lines)), axis=0)
+        points = np.unique(self.ranges.snapped(np.vstack([best, *lines])), axis=0)
+        if self._times == 1:
+            return points
+        values = self._rough(
+            points
+        )  # A sample can rule out what is far off, but cannot tell near points apart.
+        return points[values >= values.max() - 8 * self._times]
 
     def _candidates(self, posterior: Posterior) -> Floats:
         """The posterior's heaviest points, the outermost of those that come near, and some from anywhere."""
         ranges, (weights, values) = self.ranges, posterior.points
         points, near = ranges.point_of(values), np.flatnonzero(weights > weights.max() * np.exp(-DROP))
         chosen = [
-            weights.argsort()[-_HEAVY:],
+            weights.argsort()[::-1][:_HEAVY],
             near[points[near].argmin(axis=0)],
             near[points[near].argmax(axis=0)],
         ]
         box, luck = ranges.box, np.random.default_rng(0).random((_SCATTERED, len(ranges.names))) - 0.5
         scattered = ranges.snapped(box.inside((box.low + box.high) / 2 + luck * box.scale))
-        return np.vstack([points[np.unique(np.concatenate(chosen))], scattered])
+        return np.vstack([points[list(dict.fromkeys(np.concatenate(chosen).tolist()))], scattered])

@@ -67,13 +67,14 @@ class _Last(NamedTuple):
 
 
 class Gaps:
-    """For some matches at one design, in order. `network` scores the choices of the (seat, place) in `taken`.
+    """For some matches at one design, in order. It scores the choices of the (seat, place) in `taken`.
 
     Those are the same whatever the table's points.
     """
 
     def __init__(self, table: Table, matches: Sequence[Open]) -> None:
-        self.table, self.network, self.taken = table, Network(table), list[tuple[int, int]]()
+        self.table, self._matches, self.taken = table, matches, list[tuple[int, int]]()
+        self.network = Network(table.model.name)
         self._last: dict[int, _Last] = {}
         turns = table.rules.turns
         self._moves = [np.flatnonzero(turns.is_choice & (turns.seat == seat)) for seat in range(turns.seats)]
@@ -84,21 +85,24 @@ class Gaps:
             for seat in (seat for seat, holder in enumerate(match.holders) if holder in followed):
                 self._add(match, seat)
 
+    def log_total(self, table: Table) -> Floats:
+        """At the points of any table of the model. Only a learner's memories must be found anew for those."""
+        gaps = Gaps(table, self._matches) if table.learns and table is not self.table else self
+        return gaps.network.log_total(table)
+
     def _add(self, match: Open, seat: int) -> None:
         holder, place, outcomes = match.holders[seat], match.place, len(match.chances)
         memories, last = self._memories(holder, place), self._last.get(holder)
         # A learner's memories may coincide at some points and not at others.
-        is_after_gap = last is not None and (last.is_after_gap or bool(np.ptp(last.views)))
+        is_after_gap = last is not None and (last.is_after_gap or len({*last.views.tolist()}) > 1)
         if self.table.model.has_memory:
             self._last[holder] = _Last(place, memories, match.views[seat], is_after_gap)
         own = [tuple(choices) for choices in match.possible[self._moves[seat]].T.tolist()]
         is_open = len(memories) > 1 or len(set(own)) > 1 or (self.table.learns and is_after_gap)
         if match.is_scored[seat] and own[0] and is_open:
-            self.network.make_room(len(memories) * outcomes * self.table.size)
-            rows = [
-                self.table.joint_row(match.round, memory, choices) for memory in memories for choices in own
-            ]
-            self.network.add({(holder, place): len(memories), place: outcomes}, np.stack(rows))
+            self.network.make_room(cases=len(memories) * outcomes, points=self.table.size)
+            cases = [(match.round, memory, choices) for memory in memories for choices in own]
+            self.network.add({(holder, place): len(memories), place: outcomes}, cases)
             self.taken.append((seat, place))
 
     def _memories(self, holder: int, place: int) -> list[Hashable]:

@@ -8,6 +8,7 @@ after the first.
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from infosurf.study.parameters import PLAYER, SESSION, STUDY
 from infosurf.study.posterior import LOG_ZERO
 
 _NUMBERS_AT_ONCE = 4_000_000
+_SAMPLE_WORK, _SAMPLE_PEOPLE, _SAMPLE_SEATS = 10_000, 40, 2_000
+"""The least that a sample has of each."""
 
 
 class Likelihood:
@@ -57,17 +60,27 @@ class Likelihood:
         self.listed = {name: own[None, ..., None] for name, own in self.prior.grid.mesh().items()}
         self.is_exact = not (self.mesh.dimensions(SESSION) or self.mesh.dimensions(PLAYER))
 
-    @property
+    @cached_property
     def work(self) -> float:
         """Roughly the nanoseconds that one point takes."""
-        population, inner = self.population, self.mesh.levels[SESSION:]
-        points = math.prod(level.weights.size for level in inner) / self._spreads
-        points *= math.prod(
-            3 * (population.points or 1) for at in (SESSION, PLAYER) if self.mesh.dimensions(at)
+        choices = _seats([piece.matches for piece in self.pieces])
+        each = (3 * choices if own.learns or not self.is_exact else 500 for own in self.population.tables)
+        return self._inner * sum(20 * self._owners + own for own in each)
+
+    @cached_property
+    def sample(self) -> tuple["Likelihood", float]:
+        """That of some players, for a first search where points are dear; and all its data over theirs."""
+        people = sum(len(session.people) for session in self.sessions)
+        share = max(
+            _SAMPLE_WORK / self.work, _SAMPLE_PEOPLE / people, _SAMPLE_SEATS / max(_seats(self.sessions), 1)
         )
-        choices = sum(int((piece.matches.unscored == SCORED).sum()) for piece in self.pieces)
-        owners = sum(len(own) * (lot.size if population.players_differ else 1) for own, lot in self.lots)
-        return points * sum(20 * owners + (3 * choices if own.learns else 500) for own in population.tables)
+        if share > 1 / 3:
+            return self, 1
+        rng, count = np.random.default_rng(0), math.ceil(math.sqrt(share) * len(self.sessions))
+        sessions = [self.sessions[at] for at in np.sort(rng.permutation(len(self.sessions))[:count])]
+        kept = share * len(self.sessions) / count
+        sessions = [own.only((rng.random(len(own.people)) < kept)[own.players]) for own in sessions]
+        return Likelihood(self.settings, self.m, sessions), _seats(self.sessions) / max(_seats(sessions), 1)
 
     def of_sessions(self, values: Values | None = None, sessions: Ints | None = None) -> Floats:
         """Of all sessions, or of some in rising order. By default the values are the prior's grid."""
@@ -105,20 +118,19 @@ class Likelihood:
             yield np.arange(start, min(start + step, len(self.sessions)))
 
     def total(self, values: Values | None = None) -> Floats:
-        """Of all sessions together, without the first axis."""
-        shape = self._shape(values)
-        inner = math.prod(level.weights.size for level in self.mesh.levels[SESSION:]) // self._spreads
-        inner *= 1 if self.is_exact else 3 * (self.population.points or 1)
-        if values and shape[-1] > (step := max(1, _NUMBERS_AT_ONCE // 8 // inner // math.prod(shape[1:-1]))):
-            parts = (
-                {
-                    name: own[..., start : start + step] if own.shape[-1] > 1 else own
-                    for name, own in values.items()
-                }
-                for start in range(0, shape[-1], step)
-            )
-            return np.concatenate([*map(self.total, parts)], axis=-1)
+        """Of all sessions together, without the first axis. The points share any inner integrals' points."""
         return np.sum([self.of_sessions(values, some).sum(axis=0) for some in self.batches(values)], axis=0)
+
+    def in_steps(self, values: Values) -> Iterator[dict[str, Floats]]:
+        """Many points, as few at a time as let the players share the rows of each."""
+        shape = self._shape(values)
+        owners = 1 if self.is_exact else min(self._owners, 200)
+        step = max(8, _NUMBERS_AT_ONCE // 4 // (self._inner * owners * math.prod(shape[1:-1])))
+        for start in range(0, shape[-1], step):
+            yield {
+                name: own[..., start : start + step] if own.shape[-1] > 1 else own
+                for name, own in values.items()
+            }
 
     def flat(self, points: Values) -> dict[str, Floats]:
         """As values, from a flat array for each parameter."""
@@ -128,12 +140,25 @@ class Likelihood:
         return {name: self.mesh.along(own, range(own.ndim)) for name, own in values.items()}
 
     @property
-    def _spreads(self) -> int:
-        """The length of the study's axis on which the sessions' weights depend."""
-        return math.prod(self.mesh.levels[SESSION].weights.shape[: self.mesh.levels[STUDY].cloud_axis])
+    def _inner(self) -> int:
+        """About how many points of sessions and players stand behind each of the study's."""
+        mesh, start = self.mesh, self.mesh.levels[STUDY].cloud_axis
+        clouds = [3 * (self.population.points or 1) for level in (SESSION, PLAYER) if mesh.dimensions(level)]
+        return math.prod(
+            [*clouds, *(size for level in mesh.levels[SESSION:] for size in level.weights.shape[start:])]
+        )
+
+    @property
+    def _owners(self) -> int:
+        return sum(len(own) * (lot.size if self.population.players_differ else 1) for own, lot in self.lots)
 
     def _shape(self, values: Values | None) -> tuple[int, ...]:
         """Of one session's result."""
         arrays = (self.listed | dict(values or {})).values()
         shape = np.broadcast_shapes((1,) * (2 + len(self.listed)), *(own.shape for own in arrays))
         return (1 if self.is_exact else 1 + REPLICATES, *shape[1:])
+
+
+def _seats(sessions: Sequence[Session]) -> int:
+    """How many count."""
+    return sum(int((own.unscored == SCORED).sum()) for own in sessions)

@@ -9,7 +9,7 @@ import numpy as np
 from infosurf.data.records import NO_PLAYER
 from infosurf.data.session import SCORED
 from infosurf.files.tabular import cases
-from infosurf.inference.gaps import Gaps, Open
+from infosurf.inference.gaps import Gaps
 from infosurf.inference.pieces import Piece
 from infosurf.inference.settings import Matches, Settings
 from infosurf.information.likelihood import point_log_likelihoods
@@ -57,7 +57,7 @@ class _Part:
         self._matches, self._person, self._people = matches, person, people
         self._population = matches.setting.population(m)
         self.pieces, self._session = np.unique(matches.session, return_inverse=True)
-        self._open = [pieces[at].open.get(matches.setting, []) for at in self.pieces.tolist()]
+        self._gaps = [pieces[at].gaps.get(matches.setting) for at in self.pieces.tolist()]
 
     def scorer(self, kind: int, on_grid: bool) -> Scorer:
         population, table = self._population, self._population.tables[kind]
@@ -65,7 +65,7 @@ class _Part:
             certain: Scorer = _OnGrid(table, self._sessions)
         else:
             certain = scorer_of(table, self._sessions, population.players_differ, False)
-        return _WithGaps(certain, table, self._open, on_grid) if any(self._open) else certain
+        return _WithGaps(certain, table, self._gaps, on_grid) if any(self._gaps) else certain
 
     @cached_property
     def _sessions(self) -> Sessions:
@@ -124,10 +124,10 @@ class _OnGrid:
 
 
 class _WithGaps:
-    """Its owners are sessions, each with its `open` matches."""
+    """Its owners are sessions, some of which have `gaps`."""
 
-    def __init__(self, certain: Scorer, table: Table, open_: Sequence[list[Open]], on_grid: bool) -> None:
-        self._certain, self._table, self._open, self._on_grid = certain, table, open_, on_grid
+    def __init__(self, certain: Scorer, table: Table, gaps: Sequence[Gaps | None], on_grid: bool) -> None:
+        self._certain, self._table, self._gaps, self._on_grid = certain, table, gaps, on_grid
 
     def logs(self, owners: Ints, values: Values, shape: tuple[int, ...]) -> Floats:
         logs, table = self._certain.logs(owners, values, shape), self._table
@@ -138,6 +138,6 @@ class _WithGaps:
                     for name, array in values.items()
                 }
                 table = Table(table.treatment, table.model, own, table.weights)
-            if self._open[owner]:
-                logs[line] += Gaps(table, self._open[owner]).network.log_total().clip(min=LOG_ZERO)
+            if gaps := self._gaps[owner]:
+                logs[line] += gaps.log_total(table).clip(min=LOG_ZERO)
         return logs

@@ -39,10 +39,16 @@ def draw_people(posterior: Posterior) -> People:
     study = posterior.draw(rng, count)
     found: dict[str, Floats] = defaultdict(lambda: np.full((starts[-1], count), np.nan))
     if _has_own(posterior, SESSION) or likelihood.population.players_differ:
-        values, is_chosen = likelihood.flat(study), _chosen_pieces(posterior, study, count, rng)
+        is_chosen, values = _chosen_pieces(posterior, study, count, rng), likelihood.flat(study)
         for pieces, lot in likelihood.lots:
             draws = _Draws(lot.population, lot.sessions(False), likelihood.seed)
-            drawn = draws.of_people(likelihood.in_mesh(values), count, rng)
+            steps = [
+                draws.of_people(
+                    likelihood.in_mesh(own), max((each.size for each in own.values()), default=count), rng
+                )
+                for own in likelihood.in_steps(values)
+            ]
+            drawn = {name: np.hstack([step[name] for step in steps]) for name in steps[0]}
             for line, at in enumerate(pieces.tolist()):
                 own = np.flatnonzero(np.isin(lot.people[line], likelihood.pieces[at].own))
                 start = starts[likelihood.session_of[likelihood.unit_of[at]]]

@@ -30,14 +30,14 @@ MAX_FILLINGS = 5_000
 class Piece(NamedTuple):
     """Each match stands as the outcome that `ways` gives. `log_factor` is nature's in those that had gaps.
 
-    It speaks for the players `own`. `open` has the matches that `Gaps` must go through, by their design.
+    It speaks for the players `own`. `gaps` scores the rest of its choices, design by design.
     """
 
     matches: Session
     ways: Ints
     own: Ints
     log_factor: float = 0.0
-    open: dict[Setting, list[Open]] = {}
+    gaps: dict[Setting, Gaps] = {}
 
 
 def informative(settings: Settings, session: Session) -> Session:
@@ -45,10 +45,15 @@ def informative(settings: Settings, session: Session) -> Session:
     if (session.ways == 1).all():
         return session
     kept, needed, most = [], set[int](), int(session.ways.max())
+    blank = {}
+    for design in np.unique(session.design).tolist():
+        every = every_outcome(settings.of(session.designs[design]).rules, most) if most > 1 else None
+        blank[design] = 0 if every is None else every.shape[1]
     for at in reversed(range(len(session))):
-        rules = settings.of(session.designs[session.design[at]]).rules
-        every, holders = every_outcome(rules, most), session.holders[: rules.turns.seats, at].tolist()
-        is_blank = session.ways[at] in (0, 0 if every is None or most == 1 else every.shape[1])
+        is_blank, holders = (
+            session.ways[at] in (0, blank[session.design[at]]),
+            session.holders[:, at].tolist(),
+        )
         if not is_blank or (settings.job.remembers and needed.intersection(holders)):
             if not session.ways[at]:
                 raise InputError(
@@ -82,11 +87,11 @@ def _beside_gaps(settings: Settings, m: int, session: Session) -> Piece:
     for match in open_matches(settings, session, np.flatnonzero(is_near)):
         near.setdefault(match.setting, []).append(match)
     unscored = session.unscored.copy()
-    for setting, matches in near.items():
-        for seat, place in Gaps(setting.population(m).tables[0], matches).taken:
-            unscored[seat, place] = GIVEN
+    gaps = {setting: Gaps(setting.population(m).tables[0], matches) for setting, matches in near.items()}
+    for seat, place in (where for own in gaps.values() for where in own.taken):
+        unscored[seat, place] = GIVEN
     everyone = np.arange(len(session.people))
-    return Piece(replace(session, unscored=unscored), np.zeros(len(session), np.int64), everyone, 0.0, near)
+    return Piece(replace(session, unscored=unscored), np.zeros(len(session), np.int64), everyone, 0.0, gaps)
 
 
 def _tied(players: Ints, count: int) -> Ints:

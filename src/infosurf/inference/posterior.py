@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from infosurf.inference.climbing import Box, Summit, climb, distinct, far_apart
+from infosurf.inference.climbing import Box, Summit, climb, distinct, far_apart, narrowed
 from infosurf.inference.likelihood import Likelihood
 from infosurf.information.integration import (
     REPLICATES,
@@ -25,11 +25,11 @@ from infosurf.study.parameters import STUDY
 from infosurf.study.posterior import LOG_ZERO, log_of, log_sum_exp, normalise, summary, with_infinities
 from infosurf.study.prior import Prior
 
-_NANOSECONDS, _FEWEST_POINTS, _MOST_POINTS = 2e8, 256, 8192
+_NANOSECONDS, _FEWEST_POINTS, _MOST_POINTS = 2e8, 512, 8192
 """The time that sets the number of points for all sessions together, and that number's bounds."""
 _STARTS, _SLIGHT = 4, 10.0
 """A mode that is so far below the highest gets no points of its own."""
-_FARTHEST = 40.0
+_FARTHEST, _CANDIDATES = 40.0, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,36 +140,18 @@ def pooled(likelihood: Likelihood) -> Posterior:
         _NANOSECONDS / likelihood.work / likelihood.prior.weights.size, _FEWEST_POINTS, _MOST_POINTS
     )
     points = likelihood.job.information.points or 2 ** int(np.log2(affordable))
-    seed, shared = [likelihood.seed], shared_scores(dimensions, points // 2, likelihood.seed)
-
-    def weighted(scores: Floats) -> Floats:
-        """From shape (units, dimensions, points) to (units, variants, *grid, points)."""
-        logs = likelihood.total(_values(likelihood, np.hstack(list(scores))[None]))
-        logs = logs + log_of(likelihood.prior.weights)[..., None].clip(min=LOG_ZERO)
-        return np.stack(np.split(logs, len(scores), axis=-1))
-
-    def density(scores: Floats, logs: Floats | None = None) -> Floats:
-        logs = weighted(scores.T[None]) if logs is None else logs
-        return (
-            with_infinities(log_sum_exp(logs[0, 0].reshape(-1, len(scores)).T))
-            - np.square(scores).sum(axis=1) / 2
-        )
-
-    ones, none, at_shared = np.ones(dimensions), np.zeros(dimensions, bool), weighted(shared)
-    box = Box(-_FARTHEST * ones, _FARTHEST * ones, 4 * ones, none)
-    starts = far_apart(shared[0].T, density(shared[0].T, at_shared), box, _STARTS)
-    modes = distinct(climb(density, box, starts, np.tile(none, (len(starts), 1)), 0.02, none), box, _SLIGHT)
+    modes = _modes(likelihood, shared_scores(dimensions, min(points, _CANDIDATES), likelihood.seed)[0].T)
     centres = np.array([mode.point for mode in modes])[..., None]
     start = Proposal.around(centres, np.array([*map(_covariance, modes)]))
 
     def integrand(units: Ints, scores: Floats) -> Floats:
         nearest = np.square(scores[:, None] - centres).sum(axis=2).argmin(axis=1)
-        logs = at_shared if scores is shared else weighted(scores)
+        logs = _weighted(likelihood, scores)
         return np.where(
             (nearest == units[:, None]).reshape(len(units), *[1] * (logs.ndim - 2), -1), logs, LOG_ZERO
         )
 
-    parts = weighted_points(integrand, np.arange(len(modes)), dimensions, points, seed, start)
+    parts = weighted_points(integrand, np.arange(len(modes)), dimensions, points, [likelihood.seed], start)
     variants = log_sum_exp(np.moveaxis(integrals(parts, True), 1, 0).reshape(1 + REPLICATES, -1))
     logs = np.concatenate([own[0] for part in parts for own in part.logs], axis=-1)
     return Posterior.of(likelihood, variants, logs, np.hstack([own for part in parts for own in part.scores]))
@@ -193,6 +175,34 @@ def of_each_session(likelihood: Likelihood) -> Iterator[Posterior]:
         variants = log_sum_exp(variants.reshape(*variants.shape[:2], -1))
         found = {unit: own for part in parts for unit, *own in _units(part)}
         yield from (Posterior.of(likelihood, variants[unit], *found[unit]) for unit in range(len(some)))
+
+
+def _modes(likelihood: Likelihood, candidates: Floats) -> list[Summit]:
+    """Of the scores' posterior, from the best of some `candidates`, of shape (points, dimensions)."""
+
+    def density(of: Likelihood, times: float, scores: Floats, together: bool = True) -> Floats:
+        logs = _weighted(of, scores.T[None], times, together)[0, 0].reshape(-1, len(scores))
+        return with_infinities(log_sum_exp(logs.T)) - np.square(scores).sum(axis=1) / 2
+
+    ones, none = np.ones(candidates.shape[1]), np.zeros(candidates.shape[1], bool)
+    box, (sample, times) = Box(-_FARTHEST * ones, _FARTHEST * ones, 4 * ones, none), likelihood.sample
+    rough = partial(density, sample, times)
+    starts = far_apart(candidates, rough(candidates, False), box, _STARTS)
+    if sample is not likelihood:
+        starts = np.array(narrowed(rough, times, box, starts, none))
+    return distinct(climb(partial(density, likelihood, 1), box, starts, none, 0.02, none), box, _SLIGHT)
+
+
+def _weighted(likelihood: Likelihood, scores: Floats, times: float = 1, together: bool = False) -> Floats:
+    """With the grid's weights: from shape (units, dimensions, points) to (units, variants, *grid, points).
+
+    Points whose differences matter must go `together`.
+    """
+    values = _values(likelihood, np.hstack(list(scores))[None])
+    steps = [values] if together else likelihood.in_steps(values)
+    logs = times * np.concatenate([*map(likelihood.total, steps)], axis=-1)
+    logs = logs + log_of(likelihood.prior.weights)[..., None].clip(min=LOG_ZERO)
+    return np.stack(np.split(logs, len(scores), axis=-1))
 
 
 def _units(part: Weighted) -> Iterator[tuple[int, Floats, Floats]]:

@@ -82,18 +82,18 @@ class Ranges:
             own[:] = steps[np.abs(own[:, None] - steps).argmin(axis=1)]
         return points
 
-    def log_likelihoods(self, points: Floats) -> Floats:
+    def log_likelihoods(self, points: Floats, sample: Likelihood | None = None) -> Floats:
         """-inf where the model fails, as it may by overflow at the far end of a range."""
         try:
-            return self._at(points)
+            return self._at(points, sample or self._likelihood)
         except ModelError:
             self.has_failed = True
             if len(points) == 1:
                 return np.full(1, -np.inf)
-            return np.concatenate([*map(self.log_likelihoods, np.array_split(points, 2))])
+            return np.concatenate([self.log_likelihoods(half, sample) for half in np.array_split(points, 2)])
 
-    def _at(self, points: Floats) -> Floats:
-        logs = self._likelihood.total(self._likelihood.flat(self.values_of(points)))
+    def _at(self, points: Floats, likelihood: Likelihood) -> Floats:
+        logs = likelihood.total(likelihood.flat(self.values_of(points)))
         logs = logs.reshape(len(logs), -1)
         # With inner integrals, the jackknife takes the bias out.
         whole = logs[0] if len(logs) == 1 else logs[0] - (len(logs) - 2) * (logs[1:] - logs[0]).mean(axis=0)
@@ -115,7 +115,7 @@ class Ranges:
                 for name, x in zip(self.names, start, strict=True)
             ]
             try:
-                self._at(np.array([between]))
+                self._at(np.array([between]), self._likelihood)
             except ModelError:
                 return True
             return False

@@ -1,6 +1,9 @@
 """The likelihood of a model that does not learn, at any parameter values, from counts of its cases."""
 
 import math
+from functools import cached_property, reduce
+from operator import iadd
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +18,21 @@ from infosurf.study.sessions import Sessions
 from infosurf.study.table import Table
 
 _NUMBERS_AT_ONCE = 4_000_000
+_CALL, _ROW, _COMPILED, _RECORDING, _COMPILING = 50_000, 50, 3, 300_000, 30_000_000
+"""Nanoseconds: for a call, its row at a point, a compiled choice there, recording one, and compiling."""
+_MOST_PROGRAMS = 64
 
 
 class Counted:
-    """How often each owner, a session or else one of its people, took each action in each case."""
+    """How often each owner, a session or else one of its people, took each action in each case.
+
+    The model is compiled once plain calls have lost as much time as that takes.
+    """
 
     def __init__(self, table: Table, cases: Cases, sessions: Sessions, by_person: bool) -> None:
         from scipy import sparse
 
-        self._caller, self._examples = table.caller, cases.examples
+        self._table, self._caller, self._examples, self._lost = table, table.caller, cases.examples, 0.0
         taken, owners, columns = Numbering([(-1, 0)]), [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
 
         def column(round_: int, memory: object, choice: int) -> int:
@@ -44,16 +53,58 @@ class Counted:
 
     def logs(self, owners: Ints, values: Values, shape: tuple[int, ...]) -> Floats:
         """Σ log p, shape (owners, points). `values` broadcast to `shape`, which is (owners or 1, ...)."""
+        counts, points = self._counts[owners], math.prod(shape[1:])
+        cases = len(np.unique(self._case[counts.indices]))
+        gain = cases * _CALL + (cases if shape[0] == 1 else counts.nnz) * points * _ROW
+        gain -= counts.data.sum() * max(points, 16) * _COMPILED
+        self._lost += max(gain, 0)
+        if gain > 0 and self._lost > _COMPILING + len(self._case) * _RECORDING and self._events:
+            from infosurf.information.kernels.replay import replay, stacked
+
+            logs = replay(self._events, owners, stacked(values, self._table.points, shape))
+            if logs.max() < 1e-6:  # Otherwise it is NaN, or no probability, and a plain call will say where.
+                return logs
+        return self._plain(owners, values, shape)
+
+    @cached_property
+    def _events(self) -> Any:
+        """None if the model cannot be recorded, or then gives other numbers."""
+        from infosurf.information.kernels.replay import agree, replay, stacked
+        from infosurf.information.recording.tape import Tape
+
+        table, counts = self._table, self._counts
+        times, points = (
+            counts.data.astype(np.int64),
+            {name: own[None, :16] for name, own in table.points.items()},
+        )
+        choices = [
+            (*self._examples[case], action) for case, action in zip(self._case, self._action, strict=True)
+        ]
+        owners, shape = np.arange(min(counts.shape[0], 8)), (1, min(table.size, 16))
+        try:
+            with np.errstate(all="ignore"):
+                events = Tape(self._caller, list(table.points), _MOST_PROGRAMS).events_of_choices(
+                    choices, np.append(0, times.cumsum())[counts.indptr], counts.indices.repeat(times)
+                )
+            compiled = replay(events, owners, stacked(points, points, shape))
+        except Exception:  # The plain call that follows reports any real fault of the model.
+            return None
+        return events if agree(compiled, self._plain(owners, points, shape)) else None
+
+    def _plain(self, owners: Ints, values: Values, shape: tuple[int, ...]) -> Floats:
         counts, points = self._counts[owners].tocsc(), math.prod(shape[1:])
         used = np.flatnonzero(np.diff(counts.indptr))
         by_case = np.split(used, np.flatnonzero(np.diff(self._case[used])) + 1) if len(used) else []
-        sums, step = np.zeros((len(owners), points)), max(1, _NUMBERS_AT_ONCE // points // 8)
-        if shape[0] == 1:
-            for some in (by_case[start : start + step] for start in range(0, len(by_case), step)):
+        if shape[0] == 1 and by_case:
+
+            def product(some: list[Ints]) -> Floats:
                 own = counts[:, np.concatenate(some)]
                 logs = np.vstack([self._log_rows(columns, values, shape) for columns in some])
-                sums += (own.toarray() if 12 * own.nnz > math.prod(own.shape) else own.tocsr()) @ logs
-            return sums
+                return (own.toarray() if 12 * own.nnz > math.prod(own.shape) else own.tocsr()) @ logs
+
+            step = max(1, _NUMBERS_AT_ONCE // points // 8)
+            return reduce(iadd, (product(by_case[at : at + step]) for at in range(0, len(by_case), step)))
+        sums = np.zeros((len(owners), points))
         for columns in by_case:
             entries = slice(counts.indptr[columns[0]], counts.indptr[columns[-1] + 1])
             users, user_of = np.unique(counts.indices[entries], return_inverse=True)

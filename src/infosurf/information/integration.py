@@ -84,9 +84,9 @@ def weighted_points(
     """Parts that cover each unit once. A unit's exp(logs) add up to its integral.
 
     It has 2 × `points` shared points, and perhaps `points` of its own, which its entry of `numbers` shifts.
-    Given a `start` for those, every unit has them, and a quarter as many shared ones.
+    Given a `start` for those, every unit has them, and there are only a few shared ones.
     """
-    common = points // 2 if start else 2 * points
+    common = max(points // 8, 4 * REPLICATES) if start else 2 * points
     units, shared = np.arange(len(numbers)), shared_scores(dimensions, common, *seed)
     logs = integrand(units, shared)
     guide = _guide(logs)

@@ -206,7 +206,12 @@ class Levels:
         shape = np.broadcast_shapes(own.weights.shape, *(array.shape for array in values.values()))
         cloud = 3 * self._points[level] if self._dimensions[level] else 1
         cloud *= 1 + len(self._measures)
-        if level == self._last:
-            return math.prod(shape[1:]) * cloud
+        if level == self._last:  # A spread's axis meets the perceived values only in a matrix product.
+            arrays = [array for name, array in values.items() if name != self._mesh.spread]
+            spanned = np.broadcast_shapes((1,), *(array.shape for array in arrays))
+            return (
+                max(math.prod(spanned[1:]), math.prod(shape[1 : self._mesh.levels[STUDY].cloud_axis + 1]))
+                * cloud
+            )
         variants = 1 + REPLICATES if any(self._dimensions[level + 1 :]) else 1
         return math.prod(shape[1 : own.cloud_axis]) * cloud * variants * self._parts[level].shape[1]

@@ -30,7 +30,10 @@ class Level:
 
 
 class Mesh:
-    """`listed` has the values of each parameter that has an axis, a perceived one among them."""
+    """`listed` has the values of each parameter that has an axis, a perceived one among them.
+
+    `spread` names the parameter on which that one's weights depend, or is empty.
+    """
 
     def __init__(
         self, model: Model | Mixture, prior: Prior, perception: Perception | None, design: Design
@@ -44,7 +47,7 @@ class Mesh:
             else:
                 axes[parameter.level][parameter.name] = parameter.axis.values
         is_perceived = perception and any(perception.name in kind.names for kind in types_of(model))
-        self._spread = perception.spread if perception and is_perceived else ""
+        self.spread = perception.spread if perception and is_perceived else ""
         if perception and is_perceived:
             values, given_spread = perception.points(design, prior.grid.axes[perception.spread])
             axes[SESSION] = {perception.name: values} | axes[SESSION]
@@ -87,9 +90,9 @@ class Mesh:
     def weights(self, level: int, values: Mapping[str, Floats], known: Mapping[str, Floats]) -> Floats:
         """Of a level's listed parameters, given the earlier levels' `values` and some `known` ones."""
         own, weights = self.levels[level], self.levels[level].weights
-        if level == SESSION and self._spread:
-            gaps = np.abs(values[self._spread][..., None] - self.listed[self._spread].ravel())
-            weights = np.take_along_axis(weights, gaps.argmin(axis=-1), self.axis_of[self._spread])
+        if level == SESSION and self.spread:
+            gaps = np.abs(values[self.spread][..., None] - self.listed[self.spread].ravel())
+            weights = np.take_along_axis(weights, gaps.argmin(axis=-1), self.axis_of[self.spread])
         axes = tuple(own.axes.values())
         for name in (name for name in own.axes if name in known):
             weights = np.where(values[name] == known[name], weights, 0)

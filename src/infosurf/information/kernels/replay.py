@@ -1,5 +1,6 @@
 """Players' histories, run through compiled programs at every parameter point."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from infosurf.information.kernels.machine import (
 )
 from infosurf.information.kernels.vectors import aligned
 from infosurf.study.axes import Floats, Ints
+from infosurf.study.caller import Values
 from infosurf.study.posterior import LOG_ZERO
 
 _TO_LOG: Program = (
@@ -45,6 +47,17 @@ def replay(events: Events, owners: Ints, parameters: Floats) -> Floats:
     return _replay(
         events, owners.copy(), np.array(parameters, float, order="C"), registers, address_of(_TO_LOG)
     )
+
+
+def stacked(values: Values, names: Iterable[str], shape: tuple[int, ...]) -> Floats:
+    """The `parameters` for `replay`, from values that broadcast to `shape`, which is (owners or 1, ...)."""
+    lines = [np.broadcast_to(values[name], shape).reshape(shape[0], -1) for name in names]
+    return np.stack(lines, axis=1)
+
+
+def agree(compiled: Floats, plain: Floats) -> bool:
+    """Whether logarithms are those of plain calls, but for where the least probabilities round to 0."""
+    return bool((np.isclose(compiled, plain, rtol=1e-10, atol=1e-10) | (plain < -700)).all())
 
 
 @kernel

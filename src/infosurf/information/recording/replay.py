@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from infosurf.errors import InputError
-from infosurf.information.kernels.replay import Events, replay
+from infosurf.information.kernels.replay import Events, agree, replay, stacked
 from infosurf.information.recording.symbols import Unrecordable
 from infosurf.information.recording.tape import Tape
 from infosurf.study.axes import Floats, Ints
@@ -39,8 +39,7 @@ class Replay:
 
     def logs(self, owners: Ints, values: Values, shape: tuple[int, ...]) -> Floats:
         """Σ log p, shape (owners, points). `values` broadcast to `shape`, which is (owners or 1, ...)."""
-        lines = [np.broadcast_to(values[name], shape).reshape(shape[0], -1) for name in self._table.points]
-        parameters = np.stack(lines, axis=1)
+        parameters = stacked(values, self._table.points, shape)
         if self._events is not None:
             logs = replay(self._events, owners, parameters)
             if logs.max() < 1e-6:  # Otherwise it is NaN, or no probability, and a plain call will say where.
@@ -73,8 +72,7 @@ class Replay:
             np.array([*self._table.points.values()])[None, :, spread],
         )
         plain, compiled = self._plain(owners, parameters), replay(self._events, owners, parameters)
-        # The least probabilities differ in where they round to 0.
-        if not (np.isclose(compiled, plain, rtol=1e-10, atol=1e-10) | (plain < -700)).all():
+        if not agree(compiled, plain):
             raise Unrecordable("its recorded arithmetic gives other numbers than NumPy")
 
     def _plain(self, owners: Ints, parameters: Floats) -> Floats:

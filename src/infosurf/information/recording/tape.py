@@ -1,6 +1,6 @@
 """What can happen to a player of one model, recorded as events: a choice, or learning a match."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -25,8 +25,8 @@ _NOTHING = 0
 class Tape:
     """An event is a program with its constants. Registers hold the `parameters`, then the memory's arrays."""
 
-    def __init__(self, caller: Caller, parameters: Sequence[str]) -> None:
-        self._caller, self._rules = caller, caller.treatment.rules
+    def __init__(self, caller: Caller, parameters: Sequence[str], most_programs: int = MAX_PROGRAMS) -> None:
+        self._caller, self._rules, self._most = caller, caller.treatment.rules, most_programs
         self._values = {name: Symbol("load", at) for at, name in enumerate(parameters, FIRST_FREE)}
         self._first_array = FIRST_FREE + len(parameters)
         self._skeletons, self._programs = Numbering([split(caller.model.start, 0)[0]]), Numbering[Program]()
@@ -59,6 +59,14 @@ class Tape:
         starts, listed = by_owner(place.take(np.concatenate(players)), np.concatenate(events), len(held))
         return self._compiled(starts[::runs].copy(), listed)
 
+    def events_of_choices(
+        self, choices: Sequence[tuple[int, Hashable, Question, int]], starts: Ints, listed: Ints
+    ) -> Events:
+        """For a model that does not learn. Owners list places in `choices`: each a case and an action."""
+        answer = cache(lambda *case: checked(chances_of(self._caller, *case, self._values)))  # type: ignore[call-arg]
+        events = [self._chosen(answer(*case)[action], 0) for *case, action in choices]
+        return self._compiled(starts, np.array(events, np.int64)[listed])
+
     def _compiled(self, starts: Ints, listed: Ints) -> Events:
         program, first_constant, is_choice, _ = np.array(self._events).T.copy()
         addresses = np.array([*map(address_of, self._programs.things)] or [0])[program]
@@ -70,7 +78,9 @@ class Tape:
         if choice == NO_CHOICE:
             return _NOTHING
         question, action = self._rules.choice(choice)
-        chance = self._answer(round_, skeleton, question)[action]
+        return self._chosen(self._answer(round_, skeleton, question)[action], skeleton)
+
+    def _chosen(self, chance: Any, skeleton: int) -> int:
         return self._event({CHANCE: Symbol("multiply", Symbol("load", CHANCE), chance)}, True, skeleton)
 
     def _chances(self, round_: int, skeleton: int, question: Question) -> list[Any]:
@@ -93,6 +103,6 @@ class Tape:
         program, constants = program_of(results)
         self._events.append((self._programs.number(program), len(self._constants), is_choice, skeleton))
         self._constants += constants
-        if len(self._programs.things) > MAX_PROGRAMS:
-            raise Unrecordable(f"its arithmetic takes over {MAX_PROGRAMS:,} different forms")
+        if len(self._programs.things) > self._most:
+            raise Unrecordable(f"its arithmetic takes over {self._most:,} different forms")
         return len(self._events) - 1
