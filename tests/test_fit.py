@@ -203,6 +203,8 @@ def test_the_power_command_names_the_smallest_study(tmp_path):
     assert done.returncode == 0, done.stderr
     table = pd.read_csv(tmp_path / "out" / "power.csv")
     assert f"pairs = {table[table['chance'] >= 0.8]['pairs'].min()}, sessions = 1" in done.stdout
+    worst = table[table["chance"] >= 0.8]["worst_model_chance"].iloc[0]
+    assert f"on average, and {worst:.0%} if the hardest" in done.stdout.splitlines()[0]
     assert all(a < b for a, b in itertools.pairwise(table["chance"]))
     assert pd.read_csv(tmp_path / "out" / "confusion.csv").groupby(["pairs", "true_model"])[
         "chance"

@@ -10,15 +10,17 @@ import pandas as pd
 import plain
 import plain_stages
 import pytest
+from coins import UNIFORM, coin_job, leaning, probit
 from random_games import random_job
 from scipy import special, stats
 from studies import DATA, prepared, reference, run, small_job, streamed
 
 import infosurf
-from infosurf import Game, InputError, Job, Model, Stage
+from infosurf import InputError, Job, Model
 from infosurf.information.cases import Cases
 from infosurf.information.exact import sums
 from infosurf.information.sampled.estimators import monte_carlo
+from infosurf.study.script import Question
 
 EXPECTED = {row["job"]: row for row in reference("studies/expected.csv")}
 U, V, SHARES = {0.1: 0.25, 0.7: 0.75}, {0.3: 0.6, 0.9: 0.4}, [0.3, 0.7]
@@ -51,6 +53,16 @@ def test_memories_with_one_smooth_formula_are_one_case():
     populations = job.compared(job.design_at(0))
     monte_carlo(populations, job.divergences, 200, 0)
     assert 1 < len(Cases.of(populations[0].tables[0], False).examples) <= 1 + 3 * 7
+
+
+def test_a_step_between_the_trial_points_keeps_cases_apart():
+    def nearly(memory, lean):
+        return {"heads": lean if memory is None else np.where(lean > 0.99999, 0.5, lean)}
+
+    job = coin_job(Model(nearly, start=None, remember=lambda: 1), {"lean": UNIFORM}, rounds=2)
+    (table,) = job.tables(job.design_at(0))
+    cases, question = Cases(table, False), Question("side", "player", None, ("heads", "tails"))
+    assert cases.number(0, None, question) != cases.number(0, 1, question) == cases.number(0, 2, question)
 
 
 def mixed_job(seed):
@@ -165,29 +177,13 @@ def test_information_about_a_joint_prior_with_a_perceived_value(tmp_path):
         infosurf.reduce(tmp_path / "a", criterion="mutual")
 
 
-COIN = Game("coin", players=1, stages=[Stage("side", ["heads", "tails"])], payoffs=lambda: 0)
 SCORES, SCORE_WEIGHTS = np.linspace(-7, 7, 2801), stats.norm.pdf(np.linspace(-7, 7, 2801)) / 200
-
-
-def leaning(lean):
-    return {"heads": lean, "tails": 1 - lean}
-
-
-def probit(taste):
-    return {"heads": special.ndtr(taste), "tails": special.ndtr(-taste)}
 
 
 def binomial_information(tosses, chances, weights=SCORE_WEIGHTS):
     """Between the number of heads and their chance."""
     joint = stats.binom.pmf(np.arange(tosses + 1)[:, None], tosses, chances) * weights
     return special.rel_entr(joint, joint.sum(axis=1, keepdims=True) * weights).sum()
-
-
-def coin_job(model, parameters, about=None, **keys):
-    information = {"criterion": "parameters", "about": about}
-    return Job(
-        game=COIN, models=[model], parameters=parameters, information=information, **{"groups": 1} | keys
-    )
 
 
 def closed_forms():
@@ -258,7 +254,6 @@ def test_samples_with_integrals_are_the_same_however_they_are_cut(tmp_path):
     assert infosurf.reduce(tmp_path / "b").equals(cut)
 
 
-UNIFORM = {"distribution": "uniform", "from": 0, "to": 1}
 STRATEGIES = {"types": ["grim", "pavlov"], "shares": [1, 1]}
 ABOUT = {"criterion": "parameters"}
 BAD = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from infosurf.data.columns import Columns
-from infosurf.data.names import PARTNER, towards
+from infosurf.data.names import PARTNER
 from infosurf.data.records import NO_PLAYER, Records
 from infosurf.errors import InputError
 from infosurf.files.tabular import Coded, Row, cases
@@ -103,9 +103,7 @@ class _Assembly:
             cells = [(key, of[key], rows) for rows in self.rows]
         else:
             late = self.timeouts[seat] & isinstance(self.dictionary.job.game.steps[step], Stage)
-            column = of[key] if target == NOBODY else towards(self.dictionary.column(key), target)
-            if target != NOBODY:
-                self.sheet.require([column], "A move towards each other player has a column for each seat.")
+            column = of[key] if target == NOBODY else self.columns.aimed(key, target)
             cells = [(key, column, self.rows[seat])] if self.is_there[seat] else []
             if len(self.rows) == 2 and self.is_there[1 - seat]:
                 cells.append((PARTNER + key, of.get(PARTNER + key, ""), self.rows[1 - seat]))

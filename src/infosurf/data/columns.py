@@ -1,10 +1,12 @@
 """Which column of one table holds what, and the design of its rows."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 from infosurf.data.dictionary import Dictionary
+from infosurf.data.names import towards
 from infosurf.data.records import Remarks
 from infosurf.data.unused import Unused
 from infosurf.errors import InputError, located
@@ -39,10 +41,13 @@ class Columns:
             else [name for name in usual.get(key, [fold(key)]) if name in offered]
             for key in keys
         }
+        self._stems: dict[str, str] = {}
+        for key in (step.name for step in dictionary.job.game.steps if is_directed(step)):
+            self._stems[key] = stem = fields.get(key) or usual.get(key, [fold(key)])[0]
+            self.all[key] = [name for name in sheet.columns if re.fullmatch(rf"{re.escape(stem)}_\d+", name)]
         self.of = {key: names[0] if names else "" for key, names in self.all.items()}
         self._by_role = keys is dictionary.match_keys
         self.by = self._dividing(dictionary.by)
-        routine = [*routine, *(name for names in self._aimed().values() for name in names)]
         unused = offered - {"", *routine, *(name for names in self.all.values() for name in names)}
         self.unused = Unused(sheet, [name for name in sheet.columns if name in unused], self.of)
         self.treatments = dictionary.treatments
@@ -109,6 +114,12 @@ class Columns:
         own, usual = dictionary.job.game.steps[step].name, dictionary.of_step[step]
         return own if own in dictionary.steps_of and self.of.get(own) and not self._is_named(usual) else usual
 
+    def aimed(self, key: str, target: int) -> str:
+        """The column of a move towards one seat."""
+        column = towards(self._stems[key], target)
+        self.sheet.require([column], "A move towards each other player has a column for each seat.")
+        return column
+
     def of_seat(self, kind: str, seat: int) -> str:
         """The column of a seat's "player", "bot" or "timeout"."""
         names = self.dictionary
@@ -119,7 +130,7 @@ class Columns:
         """Each column of players' moves, with its key."""
         steps = enumerate(self.dictionary.job.game.steps)
         keys = [self.key_of(at) for at, step in steps if isinstance(step, Stage)]
-        return {column: key for key in keys for column in self._aimed().get(key, [self.of[key]])}
+        return {column: key for key in keys for column in self.all[key]}
 
     def labels(self, column: str, required: bool = True) -> Ints:
         """Each row's label in a column, as a text of the lexicon."""
@@ -170,18 +181,6 @@ class Columns:
 
     def _is_named(self, key: str) -> bool:
         return key in self.dictionary.fields and bool(self.of[key])
-
-    def _aimed(self) -> dict[str, list[str]]:
-        """For each stage towards each other player, its columns."""
-        dictionary = self.dictionary
-        stems = {
-            step.name: dictionary.column(step.name) for step in dictionary.job.game.steps if is_directed(step)
-        }
-        ends = {name: name.rpartition("_") for name in self.sheet.columns} if stems else {}
-        return {
-            key: [name for name, (start, _, end) in ends.items() if start == stem and end.isdecimal()]
-            for key, stem in stems.items()
-        }
 
     def _dividing(self, by: str) -> str:
         """A column's own name, or else its key."""

@@ -36,11 +36,9 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
     by_role = dictionary.has_match_form and "action" not in dictionary.fields
     if ROUND not in sheet.columns:
         sheet = lengthened(sheet, dictionary, remarks)
-    sheet.require(
-        [_SESSION, ROUND, _GROUP, _SEAT, *dictionary.fields.values()],
-        "Check [data.fields], and export all columns.",
-    )
     columns = _columns(sheet, dictionary, remarks, by_role)
+    named = (name for key, name in dictionary.fields.items() if not columns.of.get(key, "").startswith(name))
+    sheet.require([_SESSION, ROUND, _GROUP, _SEAT, *named], "Check [data.fields], and export all columns.")
     for key in (key for key in moves_needed(columns) if not columns.of.get(key, _SEAT)):
         raise InputError(
             f"{sheet.name}: is an oTree export, so the job must name its fields. Under [data.fields] add a "

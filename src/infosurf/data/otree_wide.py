@@ -45,7 +45,8 @@ def _app(sheet: Sheet, apps: dict[str, dict[str, dict[str, str]]], dictionary: D
     found = [
         app
         for app, rounds in apps.items()
-        if any(field in own for own in rounds.values() for field in fields) and app == fold(chosen or app)
+        if any(field in own or f"{field}_1" in own for own in rounds.values() for field in fields)
+        and app == fold(chosen or app)
     ]
     if len(found) != 1:
         raise InputError(

@@ -44,22 +44,51 @@ class Power:
 
     @property
     def smallest(self) -> dict[str, int] | None:
-        """The study with the fewest players that reaches the target."""
-        enough = self.power[self.power["chance"] >= self.target].sort_values(
-            ["players", "chance"], ascending=[True, False]
-        )
-        return enough[[self.count, "sessions", "players"]].to_dict("records")[0] if len(enough) else None
+        """The study with the fewest players that reaches the target on average over the models."""
+        return self._size(self._enough("chance"))
+
+    @property
+    def smallest_for_every_model(self) -> dict[str, int] | None:
+        """The same, whichever model is true."""
+        return self._size(self._enough("worst_model_chance"))
 
     @property
     def verdict(self) -> str:
-        goal = f"picks the true model {self.target:.0%} of the time"
-        if self.smallest is None:
-            return f"No study that was tried {goal}. Try more {self.count} or sessions, or another design."
-        return f"The smallest study tried that {goal}: {describe(self.smallest)}."
+        goal, usual, every = (
+            f"picks the true model {self.target:.0%} of the time",
+            self._enough("chance"),
+            self.smallest_for_every_model,
+        )
+        line = self.power.sort_values("chance").iloc[-1] if usual is None else usual
+        own = self.confusion.merge(line[[self.count, "sessions"]].astype(int).to_frame().T)
+        worst = own.query("true_model == picked_model").sort_values("chance").iloc[0]
+        chances = f"{line['chance']:.0%} on average, and {worst['chance']:.0%} if the hardest, {worst['true_model']}, is true"
+        if usual is None:
+            return (
+                f"No study that was tried {goal}. The best one's chance is {chances}. "
+                f"Try more {self.count} or sessions, or another design."
+            )
+        rest = (
+            f"The smallest that does so whichever is true: {describe(every)}."
+            if every
+            else "No study that was tried does so whichever is true."
+        )
+        return f"The smallest study tried that {goal}: {describe(self._size(usual) or {})}. Its chance is {chances}. {rest}"
+
+    def _enough(self, chance: str) -> pd.Series | None:
+        enough = self.power[self.power[chance] >= self.target]
+        return (
+            enough.sort_values(["players", chance], ascending=[True, False]).iloc[0] if len(enough) else None
+        )
+
+    def _size(self, line: pd.Series | None) -> dict[str, int] | None:
+        return (
+            None if line is None else {name: int(line[name]) for name in (self.count, "sessions", "players")}
+        )
 
     def __str__(self) -> str:
         table = self.power.to_string(index=False, float_format="{:.3f}".format)
-        return f"Design: {describe(self.design)}\n{table}\n{self.verdict}"
+        return f"{self.verdict}\nDesign: {describe(self.design)}\n{table}"
 
 
 def power(

@@ -60,7 +60,10 @@ class Summit(NamedTuple):
             slope -= _STIFF * _sum_of(box, free, unit) * (box.is_share @ move) / _length(box, free, unit)
             low = np.maximum(box.low - self.point, -radius * box.scale)[free] / unit
             high = np.minimum(box.high - self.point, radius * box.scale)[free] / unit
-            best = lsq_linear(root, np.linalg.solve(root.T, slope), (low, high), "bvls", tol=1e-14).x
+            target = np.linalg.solve(root.T, slope)
+            best = np.linalg.solve(root, target)
+            if ((best < low) | (best > high)).any():
+                best = lsq_linear(root, target, (low, high), "bvls", tol=1e-14).x
             move[free] = best * unit
         point = np.where(np.abs(self.point + move - box.low) < 1e-12 * box.scale, box.low, self.point + move)
         point = np.where(np.abs(point - box.high) < 1e-12 * box.scale, box.high, point)

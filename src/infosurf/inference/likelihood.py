@@ -154,7 +154,7 @@ class Likelihood:
 
     def _shape(self, values: Values | None) -> tuple[int, ...]:
         """Of one session's result."""
-        arrays = (self.listed | dict(values or {})).values()
+        arrays = {**self.listed, **(values or {})}.values()
         shape = np.broadcast_shapes((1,) * (2 + len(self.listed)), *(own.shape for own in arrays))
         return (1 if self.is_exact else 1 + REPLICATES, *shape[1:])
 

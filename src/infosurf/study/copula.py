@@ -1,10 +1,10 @@
 """A posterior over a study's continuous parameters, in a form that can serve as the next prior.
 
 It changes the standard normal scores from which the first prior's distributions take their values. Each
-score keeps its posterior quantiles. On the normal scale y of those quantiles, the scores keep their
-covariance, and their linear dependence on the listed parameters:
+score keeps its linear dependence on the listed parameters, and the quantiles of what is left. On the normal
+scale y of those quantiles, the scores keep their mean and covariance:
 
-    y = centre + slopes @ listed values + noise of this covariance        score = quantile at Φ(y)
+    score = slopes @ listed values + the quantile at Φ(y)
 """
 
 from collections.abc import Mapping, Sequence
@@ -42,23 +42,18 @@ class Copula:
         """From weighted points. `scores` has shape (scores, points), and the weights sum to 1."""
         from scipy.special import ndtr, ndtri
 
+        values = np.reshape([*listed.values()], (len(listed), len(weights)))
+        offsets = values - (values @ weights)[:, None]
+        # A value with almost no weight says little of a slope, and the ridge keeps that near 0.
+        spread = (offsets * weights) @ offsets.T + np.diag(np.square(1e-3 * np.ptp(values, axis=1)))
+        slopes = np.linalg.solve(spread, (offsets * weights) @ scores.T).T
+        left = scores - slopes @ values
         reach = max(1, int(-ndtri(min(0.3, _LEAST_IN_A_TAIL * (weights @ weights))) / _SPACING))
         knots = np.linspace(-reach * _SPACING, reach * _SPACING, 2 * reach + 1)
-        quantiles = np.array([quantiles_of(own, weights, ndtr(knots)) for own in scores])
-        quantiles += 1e-9 * knots  # They must rise.
-        normal = np.array([_along(own, table, knots) for own, table in zip(scores, quantiles, strict=True)])
-        values = np.reshape([*listed.values()], (len(listed), len(weights)))
-        offsets, root = values - (values @ weights)[:, None], np.sqrt(weights)[:, None]
-        # Values that hardly vary say nothing of a slope, and the ridge keeps that near 0.
-        ridge = np.diag(1e-3 * np.ptp(values, axis=1) + 1e-12)
-        slopes = np.linalg.lstsq(
-            np.vstack([root * offsets.T, ridge]),
-            np.vstack([root * normal.T, np.zeros((len(ridge), len(scores)))]),
-        )[0].T
-        centre = (normal - slopes @ values) @ weights
-        noise = normal - slopes @ values - centre[:, None]
-        covariance = (noise * weights) @ noise.T + 1e-6 * np.eye(len(scores))
-        return cls(prior, list(listed), knots, quantiles, centre, slopes, covariance)
+        quantiles = np.array([quantiles_of(own, weights, ndtr(knots)) for own in left]) + 1e-9 * knots
+        normal = np.array([_along(own, table, knots) for own, table in zip(left, quantiles, strict=True)])
+        covariance = np.atleast_2d(np.cov(normal, aweights=weights, ddof=0)) + 1e-6 * np.eye(len(scores))
+        return cls(prior, list(listed), knots, quantiles, normal @ weights, slopes, covariance)
 
     @classmethod
     def parse(cls, given: Any) -> "Copula":
@@ -92,17 +87,19 @@ class Copula:
         """Those that are not `known`, from as many `fresh` standard normal ones. All arrays broadcast."""
         order, root, noise = self._given(listed, known)
         noise += fresh
-        normal = (
-            self._mean(at, listed) + _dot(root[n], noise) for n, at in enumerate(order) if at not in known
-        )
         return [
-            _along(y, self.knots, self.quantiles[at])
-            for y, at in zip(normal, order[len(known) :], strict=True)
+            self._shift(at, listed)
+            + _along(self.centre[at] + _dot(root[n], noise), self.knots, self.quantiles[at])
+            for n, at in enumerate(order)
+            if at not in known
         ]
 
     def log_density(self, listed: Mapping[str, Floats], known: Mapping[int, Floats]) -> Any:
         """Of the `known` scores given the listed values, but for a constant."""
-        return -sum(own**2 for own in self._given(listed, known)[2]) / 2
+        steps = (
+            self._normal(at, own + 1e-7, listed) - self._normal(at, own, listed) for at, own in known.items()
+        )
+        return sum(map(np.log, steps)) - sum(own**2 for own in self._given(listed, known)[2]) / 2
 
     def _given(
         self, listed: Mapping[str, Floats], known: Mapping[int, Floats]
@@ -111,12 +108,16 @@ class Copula:
         order = [*known, *(at for at in range(len(self.centre)) if at not in known)]
         root, noise = np.linalg.cholesky(self.covariance[np.ix_(order, order)]).astype(float), list[Floats]()
         for n, (at, score) in enumerate(known.items()):
-            normal = _along(score, self.quantiles[at], self.knots)
-            noise.append((normal - self._mean(at, listed) - _dot(root[n], noise)) / root[n, n])
+            noise.append(
+                (self._normal(at, score, listed) - self.centre[at] - _dot(root[n], noise)) / root[n, n]
+            )
         return order, root, noise
 
-    def _mean(self, at: int, listed: Mapping[str, Floats]) -> Any:
-        return self.centre[at] + _dot(self.slopes[at], [listed[name] for name in self.listed])
+    def _normal(self, at: int, score: Floats, listed: Mapping[str, Floats]) -> Floats:
+        return _along(score - self._shift(at, listed), self.quantiles[at], self.knots)
+
+    def _shift(self, at: int, listed: Mapping[str, Floats]) -> Any:
+        return _dot(self.slopes[at], [listed[name] for name in self.listed])
 
 
 def quantiles_of(values: Floats, weights: Floats, chances: Any) -> Floats:
