@@ -49,7 +49,7 @@ def test_true_models_of_other_games_pass(name):
     data = infosurf.simulate(job, design=job.designs[1] | {"rounds": 12, "groups": 6}, sessions=3, seed=1)
     result = infosurf.fit(job, data)
     rates = result.check[result.check["model"] == job.names[0]]
-    assert result.fits[0].check.p_value > 0.01 and set(rates["by"]) == {"round", "situation", "last round"}
+    assert result.fits[0].check.p_value > 0.01 and set(rates["by"]) >= {"round", "situation", "last round"}
     assert rates["observed"].between(rates["low"], rates["high"]).mean() > 0.85
 
 
@@ -59,6 +59,15 @@ def test_a_winner_that_misses_a_type_fails():
     )
     said = cautions(dilemma(TYPES[:2]).replace(models=["mix", "always_defect"]), data)
     assert "Even the best model, mix, fails the check of fit: after " in said
+
+
+def test_a_model_that_ignores_the_others_fails():
+    job = infosurf.load_job(ROOT / "jobs" / "public_goods.toml")
+    design = job.designs[1] | {"group_size": 4, "groups": 30, "rounds": 10}
+    data = infosurf.simulate(job, model="conditional", design=design, parameters={"precision": 4})
+    check = infosurf.fit(job, data).check.query('by == "others\' last mean"')
+    inside = check["observed"].between(check["low"], check["high"]).groupby(check["model"]).mean()
+    assert inside["conditional"] > 0.8 and inside["altruist"] < 0.6
 
 
 def test_rates_and_bands_are_those_of_the_binomial():

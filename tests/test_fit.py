@@ -47,6 +47,7 @@ def test_gaps_are_summed_out_as_by_enumeration(job, rng):
         zeros,
         rounds,
         np.arange(len(rounds)),
+        np.array([*map(len, listed)]),
         players,
         0 * players,
         0 * players,

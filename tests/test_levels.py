@@ -76,6 +76,35 @@ def mixed_job(seed):
     return job.replace(models=["both", job.models[0]], mixtures=mixtures, parameters=parameters), levels
 
 
+@pytest.mark.parametrize("seed", [*range(10), 57])
+def test_every_table_of_a_random_fit_is_sound(seed):
+    (job, levels), rng = mixed_job(seed), random.Random(seed)
+    continuous, listed = UNIFORM | {"from": 0.05, "to": 0.95}, {"values": [0.1, 0.7]}
+    parameters = {
+        name: (continuous if rng.random() < 0.4 else listed) | {"per": levels[name]} for name in "uv"
+    }
+    mixture = {"types": list(job.models[0].types)} | ({} if rng.random() < 0.5 else {"shares": [1, 2]})
+    job = job.replace(parameters=parameters, mixtures={"both": mixture}, information={"points": 32})
+    data = infosurf.simulate(job, design=job.design_at(0), sessions=rng.choice([1, 2, 5]), seed=seed).astype(
+        object
+    )
+    if rng.random() < 0.5:
+        data.iloc[rng.randrange(len(data)), -1] = ""
+    result = infosurf.fit(job, data, by=rng.choice([None, None, "round", "session"]))
+    models, estimates = result.models, result.estimates
+    assert (
+        models["max_log_likelihood"] >= models["log_likelihood"] - 4 * models["log_likelihood_error"] - 0.1
+    ).all()
+    assert estimates["estimate"].between(estimates["low"], estimates["high"]).all()
+    assert (
+        result.players["mean"].between(0, 1 + 1e-12).all() and result.check["predicted"].between(0, 1).all()
+    )
+    assert (
+        np.isfinite(result.sessions["log_likelihood"]).all()
+        and sampled(result.next_job, 20).standard_error > 0
+    )
+
+
 def joint_likelihoods(job, levels):
     """For each model, the probability of each dataset with each value of everything that is drawn."""
     design = job.design_at(0)

@@ -76,6 +76,15 @@ def test_later_supergames_whose_periods_run_on(pairs, dropped):
     assert same(DILEMMA, running.drop(columns=dropped), later)
 
 
+def test_the_partners_last_action_need_not_be_known():
+    data = with_partners(infosurf.simulate(DILEMMA, design={"supergames": 30})).drop(
+        columns=["group", "partner"]
+    )
+    is_last = data["round"] == data.groupby("supergame")["round"].transform("max")
+    assert same(DILEMMA, data.assign(partner_action=data["partner_action"].mask(is_last)), data)
+    assert same(DILEMMA, data.assign(action=data["action"].mask(is_last)), data[~is_last])
+
+
 @pytest.mark.parametrize("swap", ["alternate", "random"])
 def test_roles_that_swap_with_only_the_partners_action(swap):
     job = infosurf.load_job(ROOT / "jobs" / "centipede.toml").replace(swap=swap, matching="random")

@@ -75,7 +75,7 @@ def _check_players(records: Records, seats: Seats, dictionary: Dictionary) -> No
     round_ = records.round[match]
     last_round = np.where(goes_on, round_[before], 0)
     faults = {
-        "is already in round {round}, at {before}. Correct one, or give each its own `session`.": (
+        "is already in round {round}, at {before}. Correct one, or name a `session` or `supergame`.": (
             goes_on & (last_round == round_)
         ),
         "was {role} at {before}. Roles must stay fixed, unless the job sets `swap`.": (

@@ -16,6 +16,10 @@ def supply_rounds(columns: Columns) -> None:
         for rows in places_by(owner.codes).values():
             rounds[rows] = np.arange(1, len(rows) + 1)
         columns.supply("round", rounds)
+        if np.ptp(counts := np.bincount(owner.codes)):
+            columns.remarks.note(
+                f"Players have from {counts.min()} to {counts.max()} rows. Is a name mistyped?"
+            )
 
 
 def part_namesakes(columns: Columns) -> None:

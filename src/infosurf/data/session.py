@@ -11,8 +11,8 @@ from infosurf.data.records import NO_PLAYER, Moves, taken
 from infosurf.files.tabular import cases
 from infosurf.study.axes import Ints
 
-REASONS = ("", "played with a bot", "a player had met a bot earlier", "made by a time-out", "given")
-SCORED, BOT, MET_BOT, TIMEOUT, GIVEN = range(len(REASONS))
+REASONS = ("", "played with a bot", "a player had met a bot earlier", "made by a time-out", "blank", "given")
+SCORED, BOT, MET_BOT, TIMEOUT, BLANK, GIVEN = range(len(REASONS))
 """Whether a seat's choices count. Those that are GIVEN are an unnamed partner's, or belong to another fit."""
 
 
@@ -29,7 +29,8 @@ class Session:
     """The last axis of each array runs over matches, in the order of their supergames and rounds, from 0.
 
     `design` is a place in `designs`, `possible` in `outcomes`, `unscored` in REASONS and `part` in the
-    values that divide a fit. The arrays from `players` on have shape (seats, matches). Players are places in
+    values that divide a fit. `ways` is how many outcomes a record leaves open, or 0 if they are too many to
+    list. The arrays from `players` on have shape (seats, matches). Players are places in
     `people`.
     """
 
@@ -41,18 +42,13 @@ class Session:
     supergame: Ints
     round: Ints
     possible: Ints
+    ways: Ints
     players: Ints
     unscored: Ints
     part: Ints
 
     def __len__(self) -> int:
         return len(self.round)
-
-    @cached_property
-    def ways(self) -> Ints:
-        """How many outcomes agree with each match's record; 0 if they are too many to list."""
-        found = cases(self.possible)
-        return np.array([len(self.outcomes[self.possible[at]]) for at in found.values], np.int64)[found.codes]
 
     @cached_property
     def holders(self) -> Ints:

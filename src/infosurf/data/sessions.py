@@ -1,6 +1,5 @@
 """From files to checked sessions, with the paper's rules on which choices count."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +15,7 @@ from infosurf.data.seats import Seats
 from infosurf.data.session import BOT, GIVEN, MET_BOT, SCORED, TIMEOUT, Person, Session
 from infosurf.errors import InputError
 from infosurf.files.reading import Source
-from infosurf.files.tabular import anonymous, as_label, cases
+from infosurf.files.tabular import Coded, anonymous, as_label, cases, natural_order
 from infosurf.job.job import Job
 from infosurf.study.axes import Ints
 
@@ -61,7 +60,7 @@ class Data:
                 if self._dictionary.is_by_player:
                     name = session.people[session.players[wanted].max()].label
                 found.setdefault(label, (name, []))[1].append(session.only(wanted))
-        ordered = [found[label] for label in sorted(found, key=lambda label: _order(found[label][0]))]
+        ordered = [found[label] for label in sorted(found, key=lambda label: natural_order(found[label][0]))]
         counts = Counter(name for name, _ in ordered)
         return {
             name if counts[name] == 1 else f"{name} #{at}": own for at, (name, own) in enumerate(ordered, 1)
@@ -73,7 +72,7 @@ class Data:
         people = cases(seats.name, seats.role * (dictionary.job.protocol.swap == "never"))
         players = np.full_like(records.players, NO_PLAYER)
         players[seats.seat, seats.match] = people.codes
-        designs, sizes = cases(records.design), self._sizes(records, seats)
+        designs, possible, sizes = cases(records.design), cases(records.possible), self._sizes(records, seats)
         if len(designs.values) > 1:
             self.remarks.note(
                 "A session has several designs. Its players keep their parameters through them."
@@ -87,6 +86,7 @@ class Data:
             records.supergame - 1,
             records.round - 1,
             records.possible,
+            Coded([len(records.outcomes(at)) for at in possible.values], possible.codes).array(),
             players,
             _unscored(records, players),
             records.part,
@@ -156,15 +156,6 @@ class Data:
             "or `rounds` in [data] design, can say otherwise."
         )
         return planned
-
-
-def _order(label: str) -> list[str | float]:
-    """Numbers within a label go by their size.
-
-    >>> sorted(["t10", "t9", "0.5", "0.25"], key=_order)
-    ['0.25', '0.5', 't9', 't10']
-    """
-    return [float(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", label))]
 
 
 def _unscored(records: Records, players: np.ndarray) -> np.ndarray:

@@ -201,6 +201,15 @@ def as_label(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text.casefold())
 
 
+def natural_order(label: str) -> list[str | float]:
+    """A key by which numbers within labels go by their size.
+
+    >>> sorted(["t10", "t9", "0.5", "0.25"], key=natural_order)
+    ['0.25', '0.5', 't9', 't10']
+    """
+    return [float(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+(?:\.\d+)?)", label))]
+
+
 def anonymous(text: str) -> str:
     """Text without anything that looks like an e-mail address or an MTurk or Prolific worker id."""
     return _PERSONAL.sub("(withheld)", text)

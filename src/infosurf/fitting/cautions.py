@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from infosurf.fitting.model_fit import ModelFit
+from infosurf.inference.cells import KINDS
 from infosurf.inference.check import MEAN
 from infosurf.inference.profiles import DROP
 from infosurf.study.axes import Quantity
@@ -35,9 +36,7 @@ def _check(fit: ModelFit, has_rivals: bool) -> Iterator[str]:
     check = fit.check
     if check.worst is not None and check.p_value <= FAILS:
         line = check.worst
-        where = {"round": "in round {}", "situation": "in the situation {}", "last round": "after {}"}[
-            line["by"]
-        ]
+        where = KINDS[line["by"]]
         form = "{:.3g}" if line["action"] == MEAN else "{:.0%}"
         what = (
             f"the mean {line['move']}"
@@ -57,13 +56,12 @@ def _check(fit: ModelFit, has_rivals: bool) -> Iterator[str]:
 
 
 def _edges(fit: ModelFit) -> Iterator[str]:
-    estimates, needs = fit.estimates, fit.likelihood.job.needs[fit.name]
+    estimates = fit.estimates
     ranges, (weights, points) = estimates.ranges, fit.posterior.points
     spans = (estimates.intervals[0] <= ranges.box.low) & (estimates.intervals[1] >= ranges.box.high)
     for at in np.flatnonzero(estimates.at_bound & ~spans & ~ranges.box.is_share).tolist():
         name, value = ranges.names[at], ranges.shown(at, estimates.summits[0].point[at])
-        limits = needs.parameters.get(name, Quantity())
-        remedy = "It can go no farther." if value in (limits.low, limits.high) else "Widen the range."
+        remedy = "It can go no farther." if _is_limit(fit, at) else "Widen the range."
         yield f"{name} sits on the edge of its range, at {value:g}. {remedy}"
     for own in (own for own in fit.likelihood.prior.others if own.distribution and own.name in points):
         assert own.distribution
@@ -72,12 +70,20 @@ def _edges(fit: ModelFit) -> Iterator[str]:
             yield f"{own.name} sits on the edge of its prior, far in the tail at {mean:.3g}. Widen the prior."
 
 
+def _is_limit(fit: ModelFit, at: int) -> bool:
+    """Whether an estimate is at an end of all that its parameter may be."""
+    ranges = fit.estimates.ranges
+    limits = fit.likelihood.job.needs[fit.name].parameters.get(ranges.names[at], Quantity())
+    return ranges.shown(at, fit.estimates.summits[0].point[at]) in (limits.low, limits.high)
+
+
 def _grids(fit: ModelFit) -> Iterator[str]:
     ranges, coarse = fit.estimates.ranges, []
     for at, (name, values) in enumerate(ranges.listed.items()):
         low, high = fit.estimates.intervals[:, at]
         is_sparse = np.count_nonzero((values >= low) & (values <= high)) < 2
-        if name not in ranges.steps and (is_sparse or fit.posterior.on_grid.marginal(name).max() > _CROWDED):
+        is_settled = name in ranges.steps or fit.estimates.at_bound[at] and not _is_limit(fit, at)
+        if not is_settled and (is_sparse or fit.posterior.on_grid.marginal(name).max() > _CROWDED):
             coarse.append(name)
     if coarse:
         yield (

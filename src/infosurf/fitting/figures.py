@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from infosurf.files.tabular import natural_order
 from infosurf.fitting.journal import title_of
 from infosurf.fitting.result import Fit
 from infosurf.inference.check import MEAN
@@ -16,7 +17,6 @@ from infosurf.reporting.words import in_words, sentence
 from infosurf.study.copula import quantiles_of
 
 _MOST_PANELS, _MOST_LEVELS, _MOST_ACTIONS = 18, 24, 4
-_KINDS = {"round": "Round", "situation": "Situation", "last round": "Last round"}
 
 
 def of(parts: Mapping[str, Fit]) -> dict[str, Figure]:
@@ -24,9 +24,9 @@ def of(parts: Mapping[str, Fit]) -> dict[str, Figure]:
     return {name: figure for name, figure in found.items() if figure.axes}
 
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+def _panels(count: int, height: float, most_across: int = 3) -> tuple[Figure, list[Axes]]:
     count = min(count, _MOST_PANELS)
-    across, down = min(count, 3), -(-count // 3)
+    across, down = min(count, most_across), -(-count // most_across)
     figure = new_figure(max(7.5, 3.5 * across), 0.5 + height * down)
     return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
@@ -44,11 +44,12 @@ def _legend(figure: Figure) -> Figure:
 
 def _check(parts: Mapping[str, Fit]) -> Figure:
     shown = [(value, fit, own) for value, fit in parts.items() for own in _rates(fit)]
-    figure, panels = _panels(len(shown), 2.9)
+    figure, panels = _panels(len(shown), 2.7, 2 if len(shown) == 2 * len(parts) else 3)
     for axes, (value, fit, rates) in zip(panels, shown, strict=False):
         kind, move, action = rates.iloc[0][["by", "move", "action"]]
         levels = rates.groupby("level", sort=False)["choices"].max()
-        levels = levels.sort_index() if kind == "round" else levels.nlargest(_MOST_LEVELS).sort_index()
+        levels = levels if kind == "round" else levels.nlargest(_MOST_LEVELS)
+        levels = levels.loc[sorted(levels.index, key=lambda level: natural_order(str(level)))]
         rates = rates[rates["level"].isin(levels.index)]
         for m, name in enumerate(fit.job.names):
             own = rates[rates["model"] == name].set_index("level").reindex(levels.index)
@@ -64,15 +65,15 @@ def _check(parts: Mapping[str, Fit]) -> Figure:
                     x + apart, own["low"], own["high"], colour(m), linewidth=5, alpha=0.5, label=_name(name)
                 )
                 names = [
-                    plain(in_words(str(level)).replace(" against ", "\nagainst ")) for level in levels.index
+                    plain(in_words(str(level)).replace(" against ", "\nagainst\n")) for level in levels.index
                 ]
                 axes.set_xticks(x, names, fontsize=7, rotation=0 if len(x) < 5 else 90)
                 axes.set_xlim(x[0] - 0.5, x[-1] + 0.5)
             if name == fit.winner:
-                axes.plot(x, own["observed"], "k.", label="observed", zorder=3)
+                axes.plot(x, own["observed"], "k.", label="Observed", zorder=3)
         what = f"Mean {move}" if action == MEAN else f"Rate of {action}"
         title = ", ".join(filter(None, [value, in_words(move) if fit.check["move"].nunique() > 1 else ""]))
-        axes.set(title=plain(title), xlabel=_KINDS[kind], ylabel=plain(in_words(what)))
+        axes.set(title=plain(title), xlabel=sentence(kind), ylabel=plain(in_words(what)))
     return _legend(figure)
 
 

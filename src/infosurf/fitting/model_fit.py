@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from infosurf.data.session import SCORED, Session
+from infosurf.files.tabular import natural_order
 from infosurf.inference.check import Check, check
 from infosurf.inference.estimates import Estimates
 from infosurf.inference.likelihood import Likelihood
@@ -52,9 +53,7 @@ class ModelFit:
             lines[name] = np.c_[own.mean(axis=1), own.std(axis=1), ends.T].tolist()
         for start, session in zip(people.starts.tolist(), likelihood.sessions, strict=False):
             players = np.unique(session.players[session.unscored == SCORED]).tolist()
-            for player in sorted(
-                players, key=lambda at: (len(session.people[at].label), session.people[at].label)
-            ):
+            for player in sorted(players, key=lambda at: natural_order(session.people[at].label)):
                 label, role, place = session.people[player]
                 who = label, role, place.rpartition("/")[2]
                 yield from ((*who, name, *own[start + player]) for name, own in lines.items())

@@ -62,18 +62,17 @@ class Power:
         line = self.power.sort_values("chance").iloc[-1] if usual is None else usual
         own = self.confusion.merge(line[[self.count, "sessions"]].astype(int).to_frame().T)
         worst = own.query("true_model == picked_model").sort_values("chance").iloc[0]
-        chances = f"{line['chance']:.0%} on average, and {worst['chance']:.0%} if the hardest, {worst['true_model']}, is true"
-        if usual is None:
-            return (
-                f"No study that was tried {goal}. The best one's chance is {chances}. "
-                f"Try more {self.count} or sessions, or another design."
-            )
-        rest = (
-            f"The smallest that does so whichever is true: {describe(every)}."
-            if every
-            else "No study that was tried does so whichever is true."
+        chances = (
+            f"chance is {line['chance']:.0%} on average, and {worst['chance']:.0%} if the hardest, "
+            f"{worst['true_model']}, is true."
         )
-        return f"The smallest study tried that {goal}: {describe(self._size(usual) or {})}. Its chance is {chances}. {rest}"
+        if usual is None:
+            remedy = f"Try more {self.count} or sessions, or another design."
+            return f"No study that was tried {goal}. The best one's {chances} {remedy}"
+        rest = "No study that was tried does so whichever is true."
+        if every:
+            rest = f"The smallest that does so whichever is true: {describe(every)}."
+        return f"The smallest study tried that {goal}: {describe(self.smallest or {})}. Its {chances} {rest}"
 
     def _enough(self, chance: str) -> pd.Series | None:
         enough = self.power[self.power[chance] >= self.target]

@@ -1,6 +1,7 @@
 """The choices that a check of fit counts, and the cells into which it sorts them."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,18 @@ from infosurf.files.tabular import Coded, cases
 from infosurf.inference.gaps import open_matches
 from infosurf.inference.settings import Matches, Settings
 from infosurf.study.axes import Ints, describe
-from infosurf.study.numbering import Numbering, places_by
+from infosurf.study.numbering import Numbering, factorize, places_by
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.turns import NOBODY
 
-KINDS = ("round", "situation", "last round")
-_MOST_LEVELS = 40
+KINDS = {
+    "round": "in round {}",
+    "situation": "in the situation {}",
+    "last round": "after {}",
+    "others' last mean": "after the others' mean was about {}",
+}
+"""Each with the words for one of its cells."""
+_MOST_LEVELS, FEW_ACTIONS = 40, 5
 
 
 class Counted(NamedTuple):
@@ -80,6 +87,7 @@ class Cells:
             Coded(list(range(1, matches.round.max() + 2)), matches.round[match]),
             Coded(list(situations), rules.question_of(matches.choices[move, match])),
             _last_rounds(matches, is_certain, before[turns.seat[move], match]),
+            _others_means(matches, is_certain, before[turns.seat[move], match]),
         ]
         return Counted(matches, move, match, np.array([*map(numbers, KINDS, levels)]))
 
@@ -135,6 +143,22 @@ def _last_rounds(matches: Matches, is_certain: np.ndarray, before: Ints) -> Code
                     labels.append(None if (taken[:, at] < 0).any() else " against ".join(words[: len(moves)]))
                 break
     return Coded(labels, codes)
+
+
+def _others_means(matches: Matches, is_certain: np.ndarray, before: Ints) -> Coded[Hashable]:
+    """In the first stage, to a tenth of its range, if all choose numbers that `_last_rounds` lacks."""
+    rules = matches.setting.rules
+    moves = rules.turns.step == rules.turns.step[rules.turns.choices[0]]
+    distinct, place = factorize(matches.choices[moves])
+    actions = rules.actions(distinct).tolist()
+    is_shown = rules.turns.seats == 1 or (rules.turns.seats == 2 and len(actions) <= FEW_ACTIONS)
+    if is_shown or moves.sum() != rules.turns.seats or not all(isinstance(own, Real) for own in actions):
+        return Coded([None], np.zeros_like(before))
+    numbers = np.where(is_certain[moves], np.array(actions, float)[place], np.nan)
+    step = (max(actions) - min(actions)) / 10 or 1
+    means = np.append(np.rint((numbers.sum(axis=0) - numbers) / (len(numbers) - 1) / step) * step, np.nan)
+    levels, codes = np.unique(means[before], return_inverse=True)
+    return Coded([None if np.isnan(own) else f"{own:.3g}" for own in levels], codes)
 
 
 def _views(seats: Ints, targets: Ints, seat: int, count: int) -> Iterator[list[Ints]]:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from infosurf.data.records import NO_PLAYER
 from infosurf.files.tabular import cases
-from infosurf.inference.cells import Cells, Counted
+from infosurf.inference.cells import FEW_ACTIONS, Cells, Counted
 from infosurf.inference.likelihood import Likelihood
 from infosurf.inference.people import People
 from infosurf.study.axes import Floats, Ints
@@ -26,7 +26,6 @@ MEAN = "mean"
 _REPLICATES, _LEAST_DRAWS = 399, 20
 _NUMBERS, _NUMBERS_AT_ONCE = 2_000_000, 4_000_000
 """Chances are worked out for so many choices and draws, and the replicates share those draws."""
-_FEW_ACTIONS = 5
 
 
 class Check(NamedTuple):
@@ -86,7 +85,10 @@ def _replicates(
     holder, choices = holders.codes.reshape(named.shape), matches.choices[move, match]
     chooser, questions = holder[rules.turns.seat[move], match], rules.question_of(choices)
     places, draw = np.zeros((len(move), replicates), np.int16), np.arange(replicates) % draws
-    by_round = places_by(matches.round[match])
+    by_round, types = (
+        places_by(matches.round[match]),
+        np.broadcast_to(values.get(TYPE, 0), (len(person), draws)),
+    )
     for kind, table in enumerate(population.tables):
         learners = Learners(table.caller, {name: values[name] for name in table.points}, len(person), draws)
         for round_, now in enumerate(places_of(matches.round)[: max(by_round, default=-1) + 1]):
@@ -94,8 +96,7 @@ def _replicates(
             for lot in np.array_split(own, 1 + len(own) * replicates // _NUMBERS_AT_ONCE) if len(own) else ():
                 for some, rows in learners.chances(round_, chooser[lot], questions[lot]):
                     picked = _picked(rows.astype(np.float32), draw, rng)
-                    is_own = values[TYPE][chooser[lot[some]]][:, draw] == kind if TYPE in values else True
-                    places[lot[some]] += picked * is_own
+                    places[lot[some]] += np.where(types[chooser[lot[some]]][:, draw] == kind, picked, 0)
             if table.model.has_memory and len(now):
                 learners.learn(holder[:, now].ravel(), rules.learnt(matches.choices[:, now]).ravel())
     numbers = np.array([*map(actions.number, rules.actions(np.arange(1, rules.choice_count)))], np.int16)
@@ -132,7 +133,7 @@ def _lines(
     for (kind, move, level), own in zip(cells, counts, strict=True):
         places, choices = np.flatnonzero(offered[move]), int(own[:, 0].sum())
         named = [actions[at] for at in places]
-        if has_mean := len(named) > _FEW_ACTIONS and all(isinstance(action, Real) for action in named):
+        if has_mean := len(named) > FEW_ACTIONS and all(isinstance(action, Real) for action in named):
             numbers = np.array(named, float)
             yield (kind, move, level, MEAN, choices), numbers @ own[places], np.ptp(numbers) ** 2 / 4
         if kind == "situation" or not has_mean:

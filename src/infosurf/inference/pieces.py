@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infosurf.data.records import NO_PLAYER, taken
-from infosurf.data.session import GIVEN, Session
+from infosurf.data.session import BLANK, GIVEN, Session
 from infosurf.errors import InputError
 from infosurf.inference.gaps import Gaps, Open, open_matches
 from infosurf.inference.settings import Setting, Settings
@@ -41,28 +41,44 @@ class Piece(NamedTuple):
 
 
 def informative(settings: Settings, session: Session) -> Session:
-    """Without wholly blank matches that nothing recorded follows, which sum to 1."""
+    """Without the gaps that sum to 1, because nothing recorded follows them."""
     if (session.ways == 1).all():
         return session
-    kept, needed, most = [], set[int](), int(session.ways.max())
-    blank = {}
+    ways, unscored, kept, needed = session.ways.copy(), session.unscored.copy(), list[int](), set[int]()
+    blank, most = {}, int(ways.max())
     for design in np.unique(session.design).tolist():
         every = every_outcome(settings.of(session.designs[design]).rules, most) if most > 1 else None
         blank[design] = 0 if every is None else every.shape[1]
     for at in reversed(range(len(session))):
-        is_blank, holders = (
-            session.ways[at] in (0, blank[session.design[at]]),
-            session.holders[:, at].tolist(),
-        )
-        if not is_blank or (settings.job.remembers and needed.intersection(holders)):
-            if not session.ways[at]:
-                raise InputError(
-                    f"a match of round {session.round[at] + 1} is wholly blank, and has too many outcomes to "
-                    "sum out. Fill it in, or fit only the rounds before it."
-                )
-            kept.append(at)
-            needed.update(holders)
-    return taken(session, np.array(kept[::-1], np.int64))
+        holders = session.holders[:, at].tolist()
+        is_followed = settings.job.remembers and not needed.isdisjoint(holders)
+        if not is_followed and ways[at] in (0, blank[session.design[at]]):
+            continue
+        if not ways[at]:
+            raise InputError(
+                f"a match of round {session.round[at] + 1} is wholly blank, and has too many outcomes to "
+                "sum out. Fill it in, or fit only the rounds before it."
+            )
+        if ways[at] > 1 and not is_followed and (silent := _silent(settings, session, at)) is not None:
+            ways[at], unscored[silent, at] = 1, np.maximum(unscored[silent, at], BLANK)
+        kept.append(at)
+        needed.update(holders)
+    return taken(replace(session, ways=ways, unscored=unscored), np.array(kept[::-1], np.int64))
+
+
+def _silent(settings: Settings, session: Session, at: int) -> Ints | None:
+    """The seats whose choices are all blank, if nothing else in their match is open or depends on them."""
+    (match,) = open_matches(settings, session, np.array([at]))
+    rules, turns = match.setting.rules, match.setting.rules.turns
+    questions, is_open = rules.question_of(match.possible), np.ptp(match.possible, axis=1) > 0
+    seats = np.unique(turns.seat[is_open])
+    is_free = (
+        not np.ptp(questions, axis=1).any()
+        and (is_open == turns.is_choice & np.isin(turns.seat, seats)).all()
+    )
+    return (
+        seats if is_free and rules.action_counts[questions[is_open, 0]].prod() == len(match.chances) else None
+    )
 
 
 def units_of(settings: Settings, m: int, session: Session) -> Iterator[list[Piece]]:
