@@ -26,6 +26,7 @@ SECTIONS = (
     "learning",
     "searching",
     "fitting",
+    "estimation",
     "adaptive",
 )
 REPORT = Path(__file__).parents[1] / "docs" / "benchmarks.md"

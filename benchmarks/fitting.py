@@ -1,7 +1,10 @@
 """`fit` on more sessions, more rounds, and unrecorded worlds."""
 
+import time
+
 import infosurf
 from benchmarks.harness import THREE, call, job_file, table
+from infosurf.fitting.result import TABLES
 
 CASES = {
     "one session of 14 players": (1, 3),
@@ -14,7 +17,13 @@ CASES = {
 
 
 def fit(job, data):
-    return infosurf.fit(job, data).models["log_likelihood"].max()
+    """The seconds until the evidence is known. Then every table is made."""
+    started = time.perf_counter()
+    result = infosurf.fit(job, data)
+    seconds = time.perf_counter() - started
+    for name in TABLES:
+        getattr(result, name)
+    return seconds
 
 
 def run(folder, baseline):
@@ -26,5 +35,5 @@ def run(folder, baseline):
             data.loc[data["red_action"] == "stop", "world"] = ""
         data.to_csv(folder / f"data{number}.csv", index=False)
         cost = call(fit, job, folder / f"data{number}.csv", warm_up=(job, folder / "data0.csv"))
-        rows.append([name, len(data), cost.wall, 1e3 * cost.wall / len(data), cost.megabytes, cost.output])
-    yield table(["data", "matches", "time (s)", "a match (ms)", "memory (MB)", "best log evidence"], rows)
+        rows.append([name, len(data), cost.output, cost.wall, cost.megabytes])
+    yield table(["data", "matches", "evidence (s)", "every table (s)", "memory (MB)"], rows)

@@ -78,7 +78,7 @@ def test_rates_and_bands_are_those_of_the_binomial():
     line = result.check.query("by == 'round' and action == 'heads'").iloc[0]
     assert line[["choices", "observed"]].tolist() == [400, 0.325]
     assert line[["predicted", "low", "high"]].tolist() == pytest.approx([0.5, 0.451, 0.549], abs=0.01)
-    assert "The model, leaning, fails the check of fit: in round 1, the rate of side = " in str(result)
+    assert "The model, leaning, fails the check of fit: in round 1, the rate of " in str(result)
 
 
 def test_players_who_differ_fail_a_model_in_which_they_do_not():

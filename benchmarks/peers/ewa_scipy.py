@@ -21,9 +21,8 @@ def read(path):
     return wide["own"].to_numpy(), wide["partner"].to_numpy(), payoffs
 
 
-def fit(path, bounds):
+def fit(own, partner, payoffs, bounds):
     """The estimates and the log-likelihood, from one start in the middle, with no errors or intervals."""
-    own, partner, payoffs = read(path)
     chosen = (own[:, None] == np.arange(3)[:, None]).astype(float)
     would_pay = np.ascontiguousarray(payoffs[:, partner].swapaxes(0, 1))
     paid, forgone = chosen * would_pay, (1 - chosen) * would_pay

@@ -38,11 +38,8 @@ def _check(fit: ModelFit, has_rivals: bool) -> Iterator[str]:
         line = check.worst
         where = KINDS[line["by"]]
         form = "{:.3g}" if line["action"] == MEAN else "{:.0%}"
-        what = (
-            f"the mean {line['move']}"
-            if line["action"] == MEAN
-            else f"the rate of {line['move']} = {line['action']}"
-        )
+        what = f"the rate of {line['action']}" + ("" if line["move"] == "action" else f" ({line['move']})")
+        what = f"the mean {line['move']}" if line["action"] == MEAN else what
         observed, low, high = (form.format(line[name]) for name in ("observed", "low", "high"))
         yield (
             f"{'Even the best model' if has_rivals else 'The model'}, {fit.name}, fails the check of fit: "

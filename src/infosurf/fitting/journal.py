@@ -57,7 +57,8 @@ def tables_of(result: Fit | DividedFit) -> Iterator[Table]:
 def title_of(job: Job, model: str, parameter: str) -> str:
     """A parameter in words."""
     label = job.needs[model].parameters.get(parameter, Quantity()).label
-    return sentence(label or in_words(re.sub("^share_", "share of ", parameter)))
+    name = in_words(re.sub("^share_", "share of ", parameter))
+    return sentence(f"{label} ({name})" if label and label.isascii() and name not in label else label or name)
 
 
 def as_latex(tables: list[Table]) -> str:
