@@ -24,6 +24,7 @@ PAGES = [
             "games",
             "priors",
             "data",
+            "from_data",
             "adaptive",
             "formats",
         )

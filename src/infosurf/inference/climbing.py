@@ -14,7 +14,7 @@ from infosurf.study.axes import Floats
 Function = Callable[[Floats], Floats]
 """From points, of shape (points, coordinates), to their values, which may be -inf."""
 
-_MOST_STEPS = 80
+_MOST_STEPS, _SLIGHT = 80, 0.05
 _STIFF = 1e7
 """The weight of the shares' sum, beside curvatures of 1."""
 
@@ -120,33 +120,36 @@ def climb(
 class _Climber:
     """It keeps within a radius of its `best` point, which shrinks when a step fails.
 
-    A step along a curved ridge falls off it. So a failed step gets one more, to climb back.
+    A step along a curved ridge falls off it. So a failed step gets one more, to climb back. At a cliff
+    steps fail for ever, so it gives up after a few failures with only a slight gain between them.
     """
 
     def __init__(self, box: Box, start: Floats, held: np.ndarray) -> None:
         self._box, self.trial, self._held, self._radius, self._failed = box, start, held, 0.25, 0.0
         self.best: Summit | None = None
+        self._failures = 0
 
     def gain_after(self, reached: Summit) -> float:
         """Take in the last trial, and choose the next."""
         best, box = self.best or reached, self._box
         stride = float(np.abs((reached.point - best.point) / box.scale).max(initial=0))
         if self.best is None or reached.value > best.value:
+            self._failures = self._failures if reached.value - best.value < _SLIGHT else 0
             self.best = best = reached
             self._radius = min(1, max(self._radius, 2 * stride))
         elif self._failed or not np.isfinite(reached.value):
-            self._radius = (self._failed or stride) / 4
+            self._radius, self._failures = (self._failed or stride) / 4, self._failures + 1
         else:
             self.trial, gain = reached.step(box, self._held, max(stride / 2, 1e-10))
             if reached.value + gain > best.value:
                 self._failed = stride
                 return np.inf
-            self._radius = stride / 4
+            self._radius, self._failures = stride / 4, self._failures + 1
         self._failed = 0.0
         if not np.isfinite(best.value) or self._radius < 1e-10:
             return 0.0
         self.trial, gain = best.step(box, self._held, self._radius)
-        return gain
+        return 0.0 if self._failures >= (3 if gain < _SLIGHT else 8) else gain
 
 
 def narrowed(rough: Function, times: float, box: Box, starts: Floats, is_whole: np.ndarray) -> list[Floats]:

@@ -43,7 +43,8 @@ class Estimates:
         self._anchor = None if self._is_exact else (starts[0], self._function(starts[:1])[0])
         self._climb(starts)
         for _ in range(_SCANS):
-            if not self._climb_higher(self._scan()):
+            self._function(self._scan())
+            if not self._climb_higher(1e-3):
                 break
 
     def rows(self) -> Iterator[tuple[str, float, float, float, float]]:
@@ -66,7 +67,7 @@ class Estimates:
             self._climb(np.where(np.arange(len(ranges.names)) == at, steps[:, None], self.summits[0].point))
         for _ in range(3):
             ends = profile_ends(self._function, ranges.box, self.summits[:_STARTS], ranges.is_whole)
-            if not self._climb_higher():
+            if not self._climb_higher(0.05):
                 break
         points, values = map(np.concatenate, zip(*self._seen, strict=True))
         inside = np.vstack([self.summits[0].point, points[values >= self.log_likelihood - DROP], ends])
@@ -99,12 +100,10 @@ class Estimates:
         self.summits = distinct([*self.summits, *found], ranges.box, DROP)
         self.log_likelihood = self.summits[0].value
 
-    def _climb_higher(self, points: Floats | None = None) -> bool:
-        """From the best of these and of all points seen, if that beats the summit."""
-        if points is not None:
-            self._function(points)
+    def _climb_higher(self, margin: float) -> bool:
+        """From the best of all points seen, if that beats the summit by so much."""
         points, values = max(self._seen, key=lambda seen: seen[1].max())
-        if is_higher := values.max() > self.log_likelihood + (1e-4 if self._is_exact else 0.2):
+        if is_higher := values.max() > self.log_likelihood + (margin if self._is_exact else 0.2):
             self._climb(points[[values.argmax()]])
         return bool(is_higher)
 

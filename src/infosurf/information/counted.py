@@ -1,6 +1,7 @@
 """The likelihood of a model that does not learn, at any parameter values, from counts of its cases."""
 
 import math
+import sys
 from functools import cached_property, reduce
 from operator import iadd
 from typing import Any
@@ -20,7 +21,7 @@ from infosurf.study.table import Table
 _NUMBERS_AT_ONCE = 4_000_000
 _CALL, _ROW, _COMPILED, _RECORDING, _COMPILING = 50_000, 50, 3, 300_000, 30_000_000
 """Nanoseconds: for a call, its row at a point, a compiled choice there, recording one, and compiling."""
-_MOST_PROGRAMS = 64
+_LOADING, _MOST_PROGRAMS = 300_000_000, 64
 
 
 class Counted:
@@ -58,7 +59,8 @@ class Counted:
         gain = cases * _CALL + (cases if shape[0] == 1 else counts.nnz) * points * _ROW
         gain -= counts.data.sum() * max(points, 16) * _COMPILED
         self._lost += max(gain, 0)
-        if gain > 0 and self._lost > _COMPILING + len(self._case) * _RECORDING and self._events:
+        price = _COMPILING + len(self._case) * _RECORDING + (0 if "numba" in sys.modules else _LOADING)
+        if gain > 0 and self._lost > price and self._events:
             from infosurf.information.kernels.replay import replay, stacked
 
             logs = replay(self._events, owners, stacked(values, self._table.points, shape))

@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from infosurf.information.kernels.machine import Program
 from infosurf.information.recording.symbols import Given, Stack, Symbol, Unrecordable, apply
 from infosurf.study.caller import Caller, Values
 from infosurf.study.probabilities import rounding_of
 from infosurf.study.script import Question
 
+if TYPE_CHECKING:  # Recording alone does not need the compiler.
+    from infosurf.information.kernels.machine import Program
 
-def program_of(results: Mapping[int, Any]) -> tuple[Program, list[Any]]:
+
+def program_of(results: Mapping[int, Any]) -> tuple["Program", list[Any]]:
     """The program that stores `results` in their registers, and its constants, which may be `Given`.
 
     >>> program_of({2: 0.5 * Symbol("load", 2)})
