@@ -53,6 +53,19 @@ def staged_job_file(folder, method):
     return path
 
 
+def learnt_job_file(folder):
+    """The job after a fit: unknown shares of two types, one a compiled learner whose players differ."""
+    rate = {"distribution": "beta", "a": "top", "b": 2, "per": "player"}
+    keys = {"game": "bandit", "groups": 3, "rounds": 8, "design": {"p1": 0.2, "p2": 0.5, "p3": [0.6, 0.9]}}
+    keys |= {"models": ["mix", "win_stay"], "mixtures": {"mix": {"types": ["q_learning", "win_stay"]}}}
+    keys |= {"parameters": {"rate": rate, "top": [1, 3], "precision": 4, "stay": 0.8, "shift": 0.6}}
+    job = Job(
+        **keys, information={"samples": 120, "points": 32, "criterion": "mutual"}, blocks={"datasets": 2}
+    )
+    infosurf.fit(job, infosurf.simulate(job, design={"p3": 0.9}), Path(folder) / "fit")
+    return Path(folder) / "fit" / "next.toml"
+
+
 def run(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options

@@ -8,7 +8,7 @@ from scipy.special import erf, expit
 from studies import streamed
 
 import infosurf
-from infosurf import InputError, Job, Model, logit
+from infosurf import InputError, Job, Model, logit, tremble
 from infosurf.information.kernels.machine import CHANCE, address_of
 from infosurf.information.kernels.replay import Events, replay
 from infosurf.information.recording.programs import program_of
@@ -72,7 +72,18 @@ def by_first_point(memory, match, rate):
     return [value * len(np.shape(rate)) ** 0 for value in in_place(memory, match, rate)]
 
 
+def lapsing(memory, precision):
+    return tremble(by_logit(memory, precision), 1 / (2 + precision))
+
+
+def of_two_minds(memory, precision):
+    first, second = by_logit(memory, precision), by_logit(memory[::-1], 2)
+    return {arm: 0.3 * first[arm] + second[arm] * 0.7 for arm in ARMS}
+
+
 LEARNERS = {
+    "lapsing": (lapsing, in_place, [0.5] * 3, ""),
+    "of_two_minds": (of_two_minds, in_place, [0.5] * 3, ""),
     "in_place": (by_logit, in_place, [0.5] * 3, ""),
     "by_hand": (by_hand, in_place, [0, 0.2, 1], ""),
     "stacked": (by_stack, stacked, (0.5, 0.5, 0.5), ""),
@@ -148,6 +159,7 @@ def test_a_learner_that_goes_wrong_late_is_named(tmp_path):
 @pytest.mark.parametrize(
     "choose",
     [
+        lambda memory: tremble(by_logit([0, 1, 2], memory), np.where(memory > 7, -0.5, 0.1)),
         lambda memory: {1: 0.3, 2: 0.3, 3: np.where(memory > 7, 0.39, 0.4)},
         lambda memory: {
             arm: own * np.where(memory > 7, 0.99, 1) for arm, own in by_logit([0, 1, 2], memory).items()

@@ -262,9 +262,9 @@ def test_intervals_cover_where_the_posterior_is_narrower_than_the_points(per):
     expected = binomial_information(1000, special.ndtr(SCORES))
     if per == "player":
         job, expected = job.replace(groups=20, rounds=10), 20 * binomial_information(10, special.ndtr(SCORES))
-    runs = [sampled(job.with_information(points=32), 100, seed) for seed in range(100)]
+    runs = [sampled(job.with_information(points=32), 100, seed) for seed in range(200)]
     assert (
-        0.9 <= np.mean([abs(run.information - expected) < 1.96 * run.standard_error for run in runs]) <= 0.99
+        0.92 <= np.mean([abs(run.information - expected) < 1.96 * run.standard_error for run in runs]) <= 0.98
     )
 
 

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from studies import job_file, run, small_job, staged_job_file, streamed
+from studies import job_file, learnt_job_file, run, small_job, staged_job_file, streamed
 from watching import Watched
 
 import infosurf
@@ -28,9 +28,10 @@ def test_cuts_along_parameters_and_sampling(tmp_path):
     )
 
 
-@pytest.mark.parametrize("method", ["exact", "monte_carlo"])
-def test_a_staged_game_from_a_users_file(tmp_path, method):
-    watched, path = Watched(tmp_path), staged_job_file(tmp_path, method)
+@pytest.mark.parametrize("method", ["exact", "monte_carlo", "learnt"])
+def test_a_staged_game_or_a_learnt_prior(tmp_path, method):
+    watched = Watched(tmp_path)
+    path = learnt_job_file(tmp_path) if method == "learnt" else staged_job_file(tmp_path, method)
     watched.arguments = ["grid", str(path), "--out", str(tmp_path / "mpi")]
     assert watched.finish("--backend", "mpi", launcher=MPIEXEC)[0] == 0
     expected = infosurf.grid(path, tmp_path / "local", workers=2)["information"].values

@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from studies import job_file, run, small_job, staged_job_file, streamed
+from studies import job_file, learnt_job_file, run, small_job, staged_job_file, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
@@ -70,8 +70,9 @@ def test_cuts_along_parameters_from_a_login_node_with_two_workers_a_job(slurm):
     wait_until(lambda: not workers(), 20)
 
 
-def test_a_staged_game_from_a_users_file(slurm):
-    path = staged_job_file(slurm, "exact")
+@pytest.mark.parametrize("is_learnt", [False, True])
+def test_a_staged_game_or_a_learnt_prior(slurm, is_learnt):
+    path = learnt_job_file(slurm) if is_learnt else staged_job_file(slurm, "exact")
     found = infosurf.grid(path, "slurm_results", backend="slurm", site="slurm/site.yaml")[
         "information"
     ].values

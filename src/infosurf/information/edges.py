@@ -15,7 +15,8 @@ from infosurf.study.walk import survey
 
 NUDGE = 1e-6
 _MEMORIES = 400
-_ROUNDS = 12
+_ROUNDS, _LEARNERS_ROUNDS = 12, 5
+"""A learner's memories are dear, and it meets a tie soon or by chance."""
 
 
 class Examined(NamedTuple):
@@ -73,6 +74,6 @@ def _change(here: Table, there: Table) -> float:
     weighted = here.weights() > 0
     return max(
         float(np.abs(own - other).max(where=weighted, initial=0))
-        for _, rows in survey([here, there], _ROUNDS, _MEMORIES)
+        for _, rows in survey([here, there], _LEARNERS_ROUNDS if here.learns else _ROUNDS, _MEMORIES)
         for own, other in rows
     )

@@ -12,7 +12,7 @@ from infosurf.study.outcomes import spread
 from infosurf.study.rules import NO_CHOICE
 from infosurf.study.table import Table
 
-_STEPS_A_ROUND, _QUESTIONS_A_ROUND, _LEARNT_A_ROUND = 60_000, 3_000, 300_000
+_STEPS_A_ROUND, _QUESTIONS_A_ROUND, _LEARNT_A_ROUND = 60_000, 3_000, 100_000
 
 
 class Step(NamedTuple):

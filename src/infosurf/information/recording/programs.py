@@ -1,7 +1,9 @@
 """Symbols as a list of instructions, with their numbers set apart, so that like cases share one program."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial, reduce
+from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 from infosurf.information.recording.symbols import Given, Stack, Symbol, Unrecordable, apply
@@ -55,16 +57,48 @@ def chances_of(caller: Caller, round_: int, memory: Any, question: Question, val
 
 def checked(chances: Sequence[Any]) -> list[Any]:
     """The same, but NaN wherever one is negative or they do not sum to 1. Plain calls then take over."""
-    if len(chances) > 1 and (scores := _logit_scores(chances)):
-        # This form takes one exponential less and no maximum, and needs no check.
-        others = [scores[:at] + scores[at + 1 :] for at in range(len(scores))]
-        return [
-            1 / (sum(apply("exp", other - own) for other in rivals) + 1)
-            for own, rivals in zip(scores, others, strict=True)
-        ]
+    shares, factors, offsets = zip(*map(_affine, chances), strict=True)
+    if len(chances) == 1 or len({*map(_key, factors)}) > 1 or not (scores := _logit_scores(shares)):
+        return _if_sound(chances, [chances])
+    # This form of a logit takes one exponential less and no maximum, and each share stands alone.
+    others = [scores[:at] + scores[at + 1 :] for at in range(len(scores))]
+    found = [
+        factor / (sum(apply("exp", other - own) for other in rivals) + 1) + offset
+        for own, rivals, factor, offset in zip(scores, others, factors, offsets, strict=True)
+    ]
+    # Chances that are linear in the shares are sound if they are so wherever one share is 1.
+    corners = {
+        _key(own): [*offsets[:at], *offsets[at + 1 :], factors[0] + own] for at, own in enumerate(offsets)
+    }
+    return _if_sound(found, corners.values())
+
+
+def _if_sound(results: Sequence[Any], lists: Iterable[Sequence[Any]]) -> list[Any]:
     # Σ|p| ≥ Σp, so both are near 1 just where 1 - Σp and Σ|p| - 1 are small.
-    is_sound = apply("maximum", 1 - sum(chances), sum(map(abs, chances)) - 1) < 1e-12
-    return [apply("where", is_sound, chance, math.nan) for chance in chances]
+    faults = (apply("maximum", 1 - sum(own), sum(map(abs, own)) - 1) for own in lists)
+    is_sound = reduce(partial(apply, "maximum"), faults) < 1e-12
+    if not isinstance(is_sound, Symbol) and is_sound:
+        return list(results)
+    return [apply("where", is_sound, own, math.nan) for own in results]
+
+
+def _affine(chance: Any) -> tuple[Any, Any, Any]:
+    """It as (share, factor, offset), for share × factor + offset. The share is None if no logit's shows."""
+    if _is(chance, "divide") and _is(chance.operands[0], "exp"):
+        return chance, 1, 0
+    for inner, other in (
+        permutations(chance.operands) if _is(chance, "add") or _is(chance, "multiply") else ()
+    ):
+        share, factor, offset = _affine(inner)
+        if share is not None and chance.operation == "add":
+            return share, factor, offset + other
+        if share is not None:
+            return share, factor * other, offset * other if isinstance(offset, Symbol) or offset else 0
+    return None, 0, chance
+
+
+def _key(value: Any) -> Any:
+    return id(value) if isinstance(value, Symbol) else float(value)
 
 
 def _logit_scores(chances: Sequence[Any]) -> list[Any]:
