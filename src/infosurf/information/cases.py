@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Hashable
 
 from infosurf.information.recording.programs import chances_of, program_of
-from infosurf.information.recording.symbols import Symbol
+from infosurf.information.recording.symbols import Shared, identity_of
 from infosurf.study.numbering import Numbering
 from infosurf.study.script import Question
 from infosurf.study.table import Table
@@ -22,7 +22,7 @@ class Cases:
     def __init__(self, table: Table, has_all_points: bool) -> None:
         self._table, self._has_all_points = table, has_all_points
         self._kinds, self._numbers = Numbering[Hashable](), dict[Case, int]()
-        self._symbols = {name: Symbol("load", -at) for at, name in enumerate(table.points, 1)}
+        self._symbols = {name: Shared("load", -at) for at, name in enumerate(table.points, 1)}
         self.examples: list[Case] = []
 
     @classmethod
@@ -45,9 +45,10 @@ class Cases:
         if self._has_all_points:
             return hashlib.sha256(self._table.rows(*case).tobytes()).digest()
         try:
-            program, constants = program_of(
-                dict(enumerate(chances_of(self._table.caller, *case, self._symbols)))
-            )
+            chances = chances_of(self._table.caller, *case, self._symbols)
+            if None not in (identities := tuple(map(identity_of, chances))):
+                return identities
+            program, constants = program_of(dict(enumerate(chances)))
         except Exception:  # It stays apart, and the plain call reports any real fault.
             return case
         return program, tuple(constants)

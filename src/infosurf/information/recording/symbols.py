@@ -1,7 +1,7 @@
 """Stand-ins for arrays, which record the arithmetic that is done with them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial, reduce
 from operator import attrgetter
 from typing import Any
@@ -70,6 +70,39 @@ class Given(Symbol):
     def __init__(self, place: int) -> None:
         super().__init__("given")
         self.place = place
+
+
+class Shared(Symbol):
+    """One whose plain arithmetic gives the very same symbol again, at the cost of a look-up."""
+
+    __slots__ = ("_results",)
+
+    def __init__(self, operation: str, *operands: Any) -> None:
+        super().__init__(operation, *operands)
+        self._results: dict[tuple[str, bool, Any], Shared] = {}
+
+    def _with(self, name: str, is_second: bool, other: Any) -> Any:
+        if (key := identity_of(other)) is None:
+            return apply(name, *((other, self) if is_second else (self, other)))
+        if (result := self._results.get((name, is_second, key))) is None:
+            result = self._results[name, is_second, key] = Shared(
+                name, *((other, self) if is_second else (self, other))
+            )
+        return result
+
+
+def identity_of(value: Any) -> Hashable:
+    """Equal for equal numbers, and for one `Shared` symbol. It is None for anything else."""
+    return (id(value),) if type(value) is Shared else value if type(value) in (int, float) else None
+
+
+def _operator(name: str, is_second: bool) -> Callable[[Shared, Any], Any]:
+    return lambda self, other: self._with(name, is_second, other)
+
+
+for _method, _name in (("add", "add"), ("sub", "subtract"), ("mul", "multiply"), ("truediv", "divide")):
+    setattr(Shared, f"__{_method}__", _operator(_name, False))
+    setattr(Shared, f"__r{_method}__", _operator(_name, True))
 
 
 class Stack(Symbol):
