@@ -75,6 +75,59 @@ def test_a_coin_has_its_closed_forms(heads, tails, is_listed):
     assert found.standard_error == pytest.approx(error, rel=2e-3, nan_ok=True)
 
 
+def by_em(data, types):
+    """The greatest log-likelihood of a mixture of strategies, from plain counts of each player's slips."""
+    slips, last = {}, {}
+    for row in data.assign(
+        other=data.groupby(["supergame", "round", "group"])["action"].transform(lambda a: a.to_numpy()[::-1])
+    ).itertuples():
+        seen = last.setdefault((row.player, row.supergame), [])
+        means = {"always_defect": False, "always_cooperate": True, "grim": all(map(all, seen))}
+        means |= {"tit_for_tat": not seen or seen[-1][1], "pavlov": not seen or seen[-1][0] == seen[-1][1]}
+        slips.setdefault(row.player, []).append(
+            [means[name] != (row.action == "cooperate") for name in types]
+        )
+        seen.append((row.action == "cooperate", row.other == "cooperate"))
+    wrong, counts = (
+        np.array([np.sum(own, axis=0) for own in slips.values()]),
+        np.c_[[*map(len, slips.values())]],
+    )
+    shares, noise = np.ones(len(types)) / len(types), 0.1
+    for _ in range(3000):
+        joint = shares * noise**wrong * (1 - noise) ** (counts - wrong)
+        given = joint / joint.sum(axis=1, keepdims=True)
+        shares, noise = given.mean(axis=0), min((given * wrong).sum() / counts.sum(), 0.5)
+    return np.log(joint.sum(axis=1)).sum()
+
+
+@pytest.mark.parametrize("seed", [*range(10), 23])
+def test_mixtures_reach_the_maximum_of_em(seed):
+    rng = np.random.default_rng(seed)
+    types = [
+        *map(
+            str,
+            rng.permutation(["always_defect", "always_cooperate", "grim", "tit_for_tat", "pavlov"])[
+                : rng.integers(2, 6)
+            ],
+        )
+    ]
+    sizes = {"pairs": int(rng.choice([1, 5, 30, 200])), "rounds": int(rng.integers(1, 9)), "supergames": 2}
+    keys = {
+        "game": "dilemma",
+        "models": ["mix"],
+        "design": {"reward": 40},
+        "parameters": {"noise": UNIFORM | {"to": 0.5}},
+    }
+    source = Job(
+        **keys, **sizes, mixtures={"mix": {"types": types, "shares": rng.dirichlet([0.4] * len(types))}}
+    )
+    data = infosurf.simulate(source, parameters={"noise": rng.choice([1e-9, 0.01, 0.1, 0.35])}, seed=seed)
+    found = infosurf.fit(
+        Job(**keys, **sizes, mixtures={"mix": {"types": types}}, information={"points": 64}), data
+    )
+    assert -1e-5 < found.models["max_log_likelihood"].item() - by_em(data, types) < 0.01
+
+
 def plain_ewa(data, imagination, cumulation, decay, precision):
     total, memories = 0.0, {}
     for _, match in data.groupby(["session", "round", "group"]):

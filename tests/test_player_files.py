@@ -223,7 +223,7 @@ def test_by_gives_each_value_the_fit_of_its_own_rows(pairs):
 def test_by_may_divide_groups_and_histories(pairs):
     job = DILEMMA.replace(models=["grim"], mixtures={}, parameters={"noise": 0.2})
     whole = infosurf.fit(job, pairs).evidence["log_likelihood"].item()
-    for by, values in (("round", pairs["round"].nunique()), ("player", 6), ("half", 2)):
+    for by, values in (("round", pairs["round"].nunique()), ("player", 12), ("half", 2)):
         result = infosurf.fit(job, pairs.assign(half=pairs["round"] > 2), by=by)
         assert len(result.parts) == values and result.models["log_likelihood"].sum() == pytest.approx(whole)
         assert "player_" not in str(result)

@@ -1,6 +1,5 @@
-"""Which column of one table holds what, and the design of its rows."""
+"""Which column of one table holds what."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -9,8 +8,8 @@ from infosurf.data.dictionary import Dictionary
 from infosurf.data.names import towards
 from infosurf.data.records import Remarks
 from infosurf.data.unused import Unused
-from infosurf.errors import InputError, located
-from infosurf.files.tabular import Coded, Row, Sheet, cases, column_of, fold
+from infosurf.errors import InputError
+from infosurf.files.tabular import Coded, Row, Sheet, column_of, fold
 from infosurf.study.axes import Ints
 from infosurf.study.stages import Stage, is_directed
 
@@ -51,8 +50,8 @@ class Columns:
         unused = offered - {"", *routine, *(name for names in self.all.values() for name in names)}
         self.unused = Unused(sheet, [name for name in sheet.columns if name in unused], self.of)
         self.treatments = dictionary.treatments
-        self._assumed: dict[str, float] = {}
-        self._design_keys = [*dictionary.axes, *(["rounds"] if dictionary.job.uses("rounds") else [])]
+        self.assumed: dict[str, float] = {}
+        """The design axes that the table has so far been found to lack."""
 
     def check(self) -> None:
         """Refuse a table in which something that the job or the file holds would be passed over."""
@@ -146,39 +145,6 @@ class Columns:
         number = self.dictionary.lexicon.texts.number
         return self.sheet.each(self.by, lambda row, by: number(row.name(by)) if by else 0, rows).array()
 
-    def designs(self, rows: Ints) -> Ints:
-        """Each match's `design`, as a place in the lexicon. `rows` has shape (seats, matches)."""
-        names = [self.of["treatment"], *(column for key in self._design_keys for column in self.all[key])]
-        found = cases(*cases(*map(self.sheet.codes, names)).codes[rows])
-        designs = (self.design([Row(self.sheet, row) for row in rows[:, at].tolist()]) for at in found.values)
-        return Coded([*map(self.dictionary.lexicon.designs.number, designs)], found.codes).array()
-
-    def design(self, rows: Sequence[Row]) -> tuple[tuple[float, ...], float | None]:
-        """The design of a match, and its session's planned rounds if known.
-
-        Whatever its rows, its treatment and `[data] design` say of an axis must agree. Where they all
-        say nothing, the job's only value is assumed.
-        """
-        row, known = rows[0], {}
-        treatment = self.treatments.get(row.label(self.of["treatment"]), {}) if self.of["treatment"] else {}
-        for name in self._design_keys:
-            said = [(r.number(c), c) for c in self.all[name] for r in rows if not r.is_blank(c)]
-            said += [(treatment[name], "its treatment")] if name in treatment else []
-            if not said and name != "rounds":
-                known[name] = self._assume(name, row)
-                continue
-            if name in self.dictionary.given:
-                said.append((self.dictionary.given[name], "[data] design"))
-            for value, source in said:
-                if not math.isclose(known.setdefault(name, value), value, rel_tol=1e-9):
-                    raise row.fail(
-                        f"{name} is {known[name]:g}, but {source} says {value:g}. Make them agree."
-                    )
-        with located(row.place):
-            for name, value in known.items():
-                self.dictionary.check_design(name, value)
-        return tuple(known[name] for name in self.dictionary.axes), known.get("rounds")
-
     def _is_named(self, key: str) -> bool:
         return key in self.dictionary.fields and bool(self.of[key])
 
@@ -192,19 +158,3 @@ class Columns:
         people = [self.of.get(key) for key in ("player", "partner", *self.dictionary.roles)]
         self.dictionary.is_by_player |= bool(by) and by in (*people, "participant.label")
         return by
-
-    def _assume(self, name: str, row: Row) -> float:
-        if name not in self._assumed:
-            job, stated = self.dictionary.job, name in self.dictionary.given
-            values = [self.dictionary.given[name]] if stated else job.values_of(name)
-            if len(values) > 1:
-                raise row.fail(
-                    f"the design's {name} is not recorded. Add `design = {{ {name} = ... }}` to [data], "
-                    "or name its column under [data] fields."
-                )
-            lacking = [axis for axis in self.dictionary.axes if axis == name or not self.of[axis]]
-            self.unused.check_design(name, values[0], job.quantities[name], stated, lacking)
-            self._assumed[name] = values[0]
-            source = "[data] design" if stated else "the job's [design]"
-            self.remarks.note(f"Assumed {name} = {values[0]:.9g}, from {source}, where it is not recorded.")
-        return self._assumed[name]

@@ -6,6 +6,7 @@ import numpy as np
 
 from infosurf.data.assembly import records_of
 from infosurf.data.columns import Columns
+from infosurf.data.designs import designs_of
 from infosurf.data.dictionary import Dictionary
 from infosurf.data.records import Records, Remarks
 from infosurf.files.tabular import Sheet
@@ -20,4 +21,4 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
     columns.check_spelling([*dictionary.usual, *dictionary.bots, *dictionary.timeouts])
     columns.require(["round", *dictionary.roles, *dictionary.moves])
     rows = np.arange(len(sheet))
-    yield records_of(columns, np.stack([rows, rows]), columns.designs(rows[None]))
+    yield records_of(columns, np.stack([rows, rows]), designs_of(columns, rows[None]))

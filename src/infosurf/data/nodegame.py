@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from infosurf.data.columns import Columns
+from infosurf.data.designs import design_of
 from infosurf.data.dictionary import Dictionary
 from infosurf.data.records import Moves, Point, Records, Remarks
 from infosurf.errors import InputError
@@ -47,7 +48,7 @@ def read(sheet: Sheet, dictionary: Dictionary, remarks: Remarks) -> Iterator[Rec
         treatment = row.label(of["treatment"]) if of["treatment"] else ""
         if treatment and treatment not in columns.treatments and not job.data.design:
             raise row.fail(f"treatment {row.quote(of['treatment'])} is unknown. Add it to [data.treatments].")
-        design, planned = columns.design(own[0] + own[1])
+        design, planned = design_of(columns, own[0] + own[1])
         moves, late, bots = [], [], []
         for role, rows in enumerate(own):
             chose = _choosing_row(rows, choices[role])

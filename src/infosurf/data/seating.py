@@ -6,6 +6,7 @@ import numpy as np
 
 from infosurf.data.assembly import places, records_of
 from infosurf.data.columns import Columns
+from infosurf.data.designs import designs_of
 from infosurf.data.records import Records
 from infosurf.errors import InputError
 from infosurf.files.tabular import Coded, Row, cases
@@ -27,7 +28,7 @@ def grouped(columns: Columns, group: Ints, role: Ints | None, seat: Ints) -> Ite
     starts = sizes.cumsum() - sizes
     for size, groups in sorted(places_by(sizes).items(), key=lambda item: item[1][0]):
         rows = order[starts[groups] + np.arange(size)[:, None]]
-        design = columns.designs(rows)
+        design = designs_of(columns, rows)
         for turns, own in _by_turns(columns, design):
             _check(columns, rows[:, own], turns, role, seat)
             yield records_of(columns, rows[:, own], design[own])
@@ -36,7 +37,9 @@ def grouped(columns: Columns, group: Ints, role: Ints | None, seat: Ints) -> Ite
 def one_sided(columns: Columns, role: Ints) -> Iterator[Records]:
     """For a game of two, where each row also has the moves of a partner who is not named."""
     for seat, rows in places_by(role).items():
-        yield records_of(columns, np.stack([rows, rows]), columns.designs(rows[None]), [seat == 0, seat == 1])
+        yield records_of(
+            columns, np.stack([rows, rows]), designs_of(columns, rows[None]), [seat == 0, seat == 1]
+        )
 
 
 def _supply_size(columns: Columns, sizes: Ints) -> None:

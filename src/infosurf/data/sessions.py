@@ -58,7 +58,7 @@ class Data:
             for label, own in numbers.items():
                 wanted, name = np.isin(session.part, own), anonymous(texts[own[0]])
                 if self._dictionary.is_by_player:
-                    name = session.people[session.players[wanted].max()].label
+                    name = label = session.people[session.players[wanted].max()].label
                 found.setdefault(label, (name, []))[1].append(session.only(wanted))
         ordered = [found[label] for label in sorted(found, key=lambda label: natural_order(found[label][0]))]
         counts = Counter(name for name, _ in ordered)

@@ -28,7 +28,7 @@ IsHeader = Callable[[Sequence[str]], bool]
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 30
 _SPARE = 4
-"""A row may have so many empty cells more than the header."""
+"""A row may have so many empty cells more than any of the first."""
 
 
 def name_of(source: Source) -> str:
@@ -107,6 +107,7 @@ def _of_text(name: str, text: io.StringIO, separator: str, is_header: IsHeader) 
     if ztree.is_header([*map(fold, header)]):
         yield from _of_rows(name, list(rows()), is_header)
     elif header:
+        width = max(map(len, islice(rows(), number + _TITLE_ROWS))) + _SPARE
         deque(islice(rows(), number - 1), 0)
         options = {
             "dtype": "category",
@@ -115,9 +116,7 @@ def _of_text(name: str, text: io.StringIO, separator: str, is_header: IsHeader) 
             "skipinitialspace": True,
         }
         try:
-            frame = pd.read_csv(
-                text, sep=separator, names=range(len(header) + _SPARE), low_memory=False, **options
-            )
+            frame = pd.read_csv(text, sep=separator, names=range(width), low_memory=False, **options)
         except pd.errors.ParserError as error:
             raise _refusal(name, number, separator, error) from error
         columns = [own.array[1:] for _, own in frame.items()]

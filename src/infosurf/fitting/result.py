@@ -79,6 +79,7 @@ class Fit:
 
     @cached_property
     def models(self) -> pd.DataFrame:
+        _ = self.estimates  # Their intervals may raise a maximum.
         best = np.array([own.estimates.log_likelihood for own in self.fits])
         free = np.array([own.estimates.ranges.free for own in self.fits])
         criteria = {"aic": 2 * free - 2 * best, "bic": free * np.log(max(self.size["choices"], 1)) - 2 * best}

@@ -63,7 +63,10 @@ class Summit(NamedTuple):
             target = np.linalg.solve(root.T, slope)
             best = np.linalg.solve(root, target)
             if ((best < low) | (best > high)).any():
-                best = lsq_linear(root, target, (low, high), "bvls", tol=1e-14).x
+                with np.errstate(all="ignore"):  # It divides by 0 where two bounds are met at once.
+                    best = np.nan_to_num(lsq_linear(root, target, (low, high), "bvls", tol=1e-14).x).clip(
+                        low, high
+                    )
             move[free] = best * unit
         point = np.where(np.abs(self.point + move - box.low) < 1e-12 * box.scale, box.low, self.point + move)
         point = np.where(np.abs(point - box.high) < 1e-12 * box.scale, box.high, point)

@@ -20,7 +20,10 @@ _MOST_STEPS = 64
 
 
 class Estimates:
-    """`log_likelihood` is the maximum, and `summits` are the local ones that are nearly as high."""
+    """`log_likelihood` is the maximum, and `summits` are the local ones that are nearly as high.
+
+    Where a likelihood has steps, the search for the `intervals` may yet raise both.
+    """
 
     def __init__(self, posterior: Posterior) -> None:
         self.ranges = ranges = Ranges(posterior.likelihood)
@@ -108,15 +111,14 @@ class Estimates:
         return bool(is_higher)
 
     def _scan(self) -> Floats:
+        """A sample can rule out the points that are far off, but cannot tell near ones apart."""
         box, best = self.ranges.box, self.summits[0].point
         units = np.eye(len(best), dtype=bool)
         lines = [box.inside(best + _OFFSETS[:, None] * box.scale * unit, unit) for unit in units]
         points = np.unique(self.ranges.snapped(np.vstack([best, *lines])), axis=0)
         if self._times == 1:
             return points
-        values = self._rough(
-            points
-        )  # A sample can rule out what is far off, but cannot tell near points apart.
+        values = self._rough(points)
         return points[values >= values.max() - 8 * self._times]
 
     def _candidates(self, posterior: Posterior) -> Floats:

@@ -1,5 +1,6 @@
 """The evidence and the posterior, over the prior's grid and weighted points for what is continuous."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -56,6 +57,8 @@ class Posterior:
                 likelihood, -np.inf, 0.0, log_of(likelihood.prior.weights.flat[places]), places, scores
             )
         bias, error = bias_and_error(variants[1:] - variants[0]) if len(variants) > 1 else (0.0, 0.0)
+        if len(scores):  # One heavy point is a sign of others that were missed.
+            error = math.hypot(error, 2 * math.exp(logs.max() - variants[0]))
         return cls(likelihood, float(variants[0] - bias), error, logs, places, scores)
 
     @cached_property
