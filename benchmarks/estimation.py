@@ -76,7 +76,17 @@ def speeds(folder):
         ).output
         ratios = search / best, (reading + search) / (first + best)
         rows.append(
-            [1000 * sessions, prior, reading, search, first, best, intervals, *ratios, our_best - their_best]
+            [
+                f"{1000 * sessions:,}",
+                prior,
+                reading,
+                search,
+                first,
+                best,
+                intervals,
+                *ratios,
+                our_best - their_best,
+            ]
         )
     header = [
         "choices",
