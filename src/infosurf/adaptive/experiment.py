@@ -79,6 +79,7 @@ class AdaptiveExperiment:
     ) -> None:
         with located("designs"):
             self.designs = Space.parse(designs)
+            self.designs.check_listed("an adaptive experiment")
         with located("stop"):
             self.stop = Stop.parse(stop)
         possible = Responses.parse(responses)

@@ -52,6 +52,7 @@ class Planner:
         columns = dict(zip(job.designs.axes, job.designs.points().T, strict=True)) | job.fixed
         points = np.column_stack([np.broadcast_to(columns[name], count) for name in job.quantities])
         with located(job.source):
+            job.designs.check_listed("a grid")
             _ = job.divergences
             try:
                 return self._plan(points, job.blocks)

@@ -7,7 +7,7 @@ from infosurf.data.columns import Columns
 from infosurf.data.records import Point
 from infosurf.errors import located
 from infosurf.files.tabular import Coded, Row, cases
-from infosurf.study.axes import Ints
+from infosurf.study.axes import Ints, Quantity
 
 
 def designs_of(columns: Columns, rows: Ints) -> Ints:
@@ -29,7 +29,12 @@ def design_of(columns: Columns, rows: Sequence[Row]) -> tuple[Point, float | Non
         columns.treatments.get(row.label(columns.of["treatment"]), {}) if columns.of["treatment"] else {}
     )
     for name in _keys(columns):
-        said = [(r.number(c), c) for c in columns.all[name] for r in rows if not r.is_blank(c)]
+        said = [
+            (_value(dictionary.job.quantities[name], r, c), c)
+            for c in columns.all[name]
+            for r in rows
+            if not r.is_blank(c)
+        ]
         said += [(treatment[name], "its treatment")] if name in treatment else []
         if not said and name != "rounds":
             known[name] = columns.assumed[name] if name in columns.assumed else _assume(columns, name, row)
@@ -43,6 +48,13 @@ def design_of(columns: Columns, rows: Sequence[Row]) -> tuple[Point, float | Non
         for name, value in known.items():
             dictionary.check_design(name, value)
     return tuple(known[name] for name in dictionary.axes), known.get("rounds")
+
+
+def _value(quantity: Quantity, row: Row, column: str) -> float:
+    if not quantity.names:
+        return row.number(column)
+    with located(f"{row.place}: {column}"):
+        return quantity.number(row.text(column))
 
 
 def _keys(columns: Columns) -> list[str]:

@@ -11,7 +11,6 @@ from infosurf.data.records import Lexicon, Moves, Point
 from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.tabular import Row, as_label, fold
 from infosurf.job.job import Job
-from infosurf.study.axes import parse_number
 from infosurf.study.outcomes import TooManyOutcomes, complete, spread
 from infosurf.study.rules import NO_CHOICE, Rules
 
@@ -53,7 +52,7 @@ class Dictionary(Names):
 
     def design_values(self, given: Mapping[str, object]) -> dict[str, float]:
         known = match_keys(given, [*self.axes, "rounds"], "design axis")
-        return {name: parse_number(value) for name, value in known.items()}
+        return {name: self.job.quantities[name].number(value) for name, value in known.items()}
 
     def move(self, row: Row, key: str, column: str, design: Point, timed_out: bool = False) -> Hashable:
         """The action or draw in a cell; None if it is blank.

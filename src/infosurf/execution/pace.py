@@ -37,6 +37,7 @@ class Countdown(Progress):
         folder: Path | None,
     ) -> None:
         super().__init__(label if pool.progress else None, total, done)
+        self.total: int = total
         self._seconds, self._pace, self._pool, self._folder = seconds, pace, pool, folder
         self._measured = self._forecast = 0.0
         self._landed, self._written = time.monotonic(), -float("inf")

@@ -22,9 +22,9 @@ def duration(seconds: float) -> str:
 
 
 class Progress:
-    """Counts up to `total`, from `done`. With no label it shows nothing."""
+    """Counts from `done`, up to a `total` if that is known. With no label it shows nothing."""
 
-    def __init__(self, label: str | None, total: int, done: int = 0) -> None:
+    def __init__(self, label: str | None, total: int | None, done: int = 0) -> None:
         self.label, self.total, self.done = label, total, done
         self._before, self._started = done, time.monotonic()
         self._printed = -float("inf")
@@ -51,7 +51,7 @@ class Progress:
 
     def seconds_left(self) -> float | None:
         """From the pace so far, as if all steps were equally long."""
-        if self.done == self._before:
+        if self.done == self._before or self.total is None:
             return None
         return (time.monotonic() - self._started) / (self.done - self._before) * (self.total - self.done)
 
@@ -68,7 +68,7 @@ class Progress:
             print(self._line(note), file=sys.stderr, flush=True)
 
     def _line(self, note: str) -> str:
-        line = f"{self.label}: {self.done}/{self.total}"
-        if self.done < self.total and (left := self.seconds_left()) is not None:
+        line = f"{self.label}: {self.done}" + ("" if self.total is None else f"/{self.total}")
+        if left := self.seconds_left():
             line += f", {duration(left)} left"
         return f"{line}; {note}" if note else line

@@ -12,7 +12,7 @@ from infosurf.files.tabular import natural_order
 from infosurf.fitting.journal import title_of
 from infosurf.fitting.result import Fit
 from infosurf.inference.check import MEAN
-from infosurf.reporting.figures import band, colour, new_figure, plain
+from infosurf.reporting.figures import band, colour, new_figure, plain, with_legend
 from infosurf.reporting.words import in_words, sentence
 from infosurf.study.copula import quantiles_of
 
@@ -29,17 +29,6 @@ def _panels(count: int, height: float, most_across: int = 3) -> tuple[Figure, li
     across, down = min(count, most_across), -(-count // most_across)
     figure = new_figure(max(7.5, 3.5 * across), 0.5 + height * down)
     return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
-
-
-def _legend(figure: Figure) -> Figure:
-    named = {
-        label: mark
-        for axes in figure.axes
-        for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if len(named) > 1:
-        figure.legend(named.values(), named, loc="outside lower center", ncols=4, frameon=False)
-    return figure
 
 
 def _check(parts: Mapping[str, Fit]) -> Figure:
@@ -74,7 +63,7 @@ def _check(parts: Mapping[str, Fit]) -> Figure:
         what = f"Mean {move}" if action == MEAN else f"Rate of {action}"
         title = ", ".join(filter(None, [value, in_words(move) if fit.check["move"].nunique() > 1 else ""]))
         axes.set(title=plain(title), xlabel=sentence(kind), ylabel=plain(in_words(what)))
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _rates(fit: Fit) -> Iterator[pd.DataFrame]:
@@ -125,7 +114,7 @@ def _parameters(parts: Mapping[str, Fit]) -> Figure:
             ylabel="Posterior probability" if is_listed else "Relative density",
             ylim=(0, None),
         )
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _odds(parts: Mapping[str, Fit]) -> Figure:
@@ -141,7 +130,7 @@ def _odds(parts: Mapping[str, Fit]) -> Figure:
             gap = (logs.loc[name] - logs.loc[fit.winner]).replace(-np.inf, np.nan).dropna(how="all")
             band(axes, logs.columns.to_numpy(), gap.to_numpy(), colour(m), _name(name))
         axes.set(title=plain(title), xlabel="Matches", ylabel="Log odds against the best")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _name(name: str) -> str:

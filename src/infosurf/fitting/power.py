@@ -174,7 +174,7 @@ def power(
         assert pool is not None
         found = pool.map(partial(recovery, job, counts, studies, seed), tasks, seconds, "simulations")
     varied = [count, *lengths[0]]
-    shown = {name: value for name, value in designs[0].items() if name not in varied}
+    shown = {name: value for name, value in job.shown(designs[0]).items() if name not in varied}
     result: Power | Precision
     if is_about_parameters:
         lines = [

@@ -191,5 +191,5 @@ class Fit:
     def _design(self, session: Session) -> str:
         designs = [session.designs[at] for at in np.unique(session.design)] or session.designs
         axes = (*self.job.game.design, "continuation")
-        own = describe({name: value for name, value in designs[0].items() if name in axes})
+        own = describe({name: value for name, value in self.job.shown(designs[0]).items() if name in axes})
         return own if len(designs) == 1 else f"{len(designs)} designs"

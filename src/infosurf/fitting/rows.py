@@ -24,7 +24,7 @@ def as_rows(sessions: Sessions, treatment: Treatment, names: Names) -> pd.DataFr
     supergame, players = np.divmod(players, schedule.players)
     order = np.lexsort((round_, supergame[0], session))
     columns: Columns = {"session": session[order] + 1}
-    columns |= {name: np.full(len(order), treatment.design[name]) for name in names.axes}
+    columns |= {name: np.full(len(order), treatment.given[name]) for name in names.axes}
     columns |= {"supergame": supergame[0, order] + 1} if schedule.supergames > 1 else {}
     columns["round"] = round_[order] + 1
     actions = treatment.rules.actions(choices[:, order])

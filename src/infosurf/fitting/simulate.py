@@ -80,7 +80,7 @@ def simulate(
     data["session"] = np.array([f"{stem}{number}" for number in range(sessions + 1)], object)[data["session"]]
     if job.uses("rounds"):
         data.insert(1 + len(names.axes), "rounds", treatment.design["rounds"])
-    data.attrs = {"model": job.names[m], "design": chosen, "parameters": truth}
+    data.attrs = {"model": job.names[m], "design": job.shown(chosen), "parameters": truth}
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_frame(path, data)

@@ -70,7 +70,7 @@ class Cells:
         self.unknown |= {whose[move] for move in np.flatnonzero(is_unknown)}
         move, match = np.nonzero(counts & is_certain & ~np.isin(whose, list(self.unknown))[:, None])
         kind = np.unique(whose, return_inverse=True)[1][move]
-        design = matches.setting.treatment.design
+        design = matches.setting.treatment.given
         where = describe({name: design[name] for name in self._varied}) if self._by_design else ""
 
         def numbers(name: str, levels: Coded[Hashable]) -> Ints:

@@ -1,6 +1,5 @@
 """Pieces of about one size, scored together as simulated sessions are, however many designs they span."""
 
-import math
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -13,7 +12,7 @@ from infosurf.inference.gaps import Gaps
 from infosurf.inference.pieces import Piece
 from infosurf.inference.settings import Matches, Settings
 from infosurf.information.likelihood import point_log_likelihoods
-from infosurf.information.scorers import Scorer, lines_of, scorer_of
+from infosurf.information.scorers import Scorer, Sum, scorer_of
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.caller import Values
 from infosurf.study.numbering import places_of
@@ -43,10 +42,15 @@ class Lot:
 
     def _sessions(self, on_grid: bool) -> Sessions:
         """They stand for the pieces, and keep each type's scorer. `on_grid` is for the prior's own points."""
-        shell, each = Sessions(len(self.people), self.size, self.size, []), self.population.players_differ
+        shell, each = (
+            Sessions(len(self.people), self.size, self.size, []),
+            self.size if self.population.players_differ else 1,
+        )
+        owners = [np.add.outer(each * part.pieces, np.arange(each)).ravel() for part in self._parts]
         for kind, table in enumerate(self.population.tables):
-            scorers = [(part.pieces, part.scorer(kind, on_grid)) for part in self._parts]
-            shell.kept[table] = _Sum(scorers, self.size if each else 1)
+            shell.kept[table] = Sum(
+                [*zip(owners, (part.scorer(kind, on_grid) for part in self._parts), strict=True)]
+            )
         return shell
 
 
@@ -92,23 +96,6 @@ class _Part:
         order, runs = owner.argsort(kind="stable"), np.empty_like(owner)
         runs[order] = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
         return runs[memories.codes].reshape(self._person.shape)
-
-
-class _Sum:
-    """Of scorers that each know some of the pieces. A piece has `each` owners."""
-
-    def __init__(self, scorers: Sequence[tuple[Ints, Scorer]], each: int) -> None:
-        self._scorers, self._each = scorers, each
-
-    def logs(self, owners: Ints, values: Values, shape: tuple[int, ...]) -> Floats:
-        sums, (piece, within) = np.zeros((len(owners), math.prod(shape[1:]))), np.divmod(owners, self._each)
-        for pieces, scorer in self._scorers:
-            place = np.searchsorted(pieces, piece).clip(max=len(pieces) - 1)
-            if len(here := np.flatnonzero(pieces[place] == piece)):
-                own_shape = (min(shape[0], len(here)), *shape[1:])
-                logs = scorer.logs(place[here] * self._each + within[here], lines_of(values, here), own_shape)
-                sums[here if len(here) < len(owners) else ...] += logs
-        return sums
 
 
 class _OnGrid:

@@ -50,6 +50,14 @@ class Cast:
                 f"[mixtures.{unused[0]}]: it is not among the `models`. List it there, or remove it."
             )
 
+    def function(self, key: str, given: Any) -> Any:
+        """Another of the user's functions, or None, which `references` then knows by its `key`."""
+        if not is_reference(given):
+            return given
+        self._check_free(key)
+        self.references[key] = "{}:{}".format(*self._code.split(given))
+        return self._code.load(given)
+
     def _listed(self, given: Any) -> Model | Mixture:
         if isinstance(given, str) and not is_reference(given):
             name = match_name(

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.toml import read_toml
 from infosurf.job.about import about_of
 from infosurf.job.cast import Cast
 from infosurf.job.designs import (
+    allowing,
     block_pieces,
     candidate_space,
     checked_design,
     design_space,
     protocol_of,
+    rows_of,
     spelt,
 )
 from infosurf.job.priors import prior_as_table, priors_of_job, resolve_model_priors
@@ -26,6 +29,7 @@ from infosurf.job.settings.information import InformationSettings
 from infosurf.job.settings.limits import LimitSettings
 from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
+from infosurf.job.settings.treatments import TreatmentSettings
 from infosurf.job.trial import try_game, try_models
 from infosurf.job.user_code import is_reference, relative
 from infosurf.study.axes import Design, Floats
@@ -43,19 +47,9 @@ from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 
 KEYS = (
-    *(
-        "game",
-        "models",
-        "mixtures",
-        "model_priors",
-        "groups",
-        "pairs",
-        "rounds",
-        "supergames",
-        "continuation",
-    ),
-    *("matching", "swap", "stopping"),
-    *("design", "parameters", "information", "blocks", "named", "search", "data", "money", "limits"),
+    *("game", "models", "mixtures", "model_priors", "groups", "pairs", "rounds", "supergames"),
+    *("continuation", "matching", "swap", "stopping", "design", "allowed", "parameters", "information"),
+    *("blocks", "named", "treatments", "search", "data", "money", "limits"),
 )
 Keys = Mapping[str, Any] | None
 
@@ -76,11 +70,14 @@ class Job:
         matching: "fixed", "rotating", "random", or each round's groups. By default the game's own.
         swap: Whether players change roles: "never", "alternate" or "random". By default as the game says.
         stopping: With False every round is played, whatever the `continuation`.
-        design: An axis for each of the game's design axes: a value, a list or a range.
+        design: For each of the game's design axes a value, a list or a range. Or the designs as rows: a list
+            of tables, a table's file, or a DataFrame.
+        allowed: A function of design axes, or "file.py:name", that says which designs exist.
         parameters: Axes for the models' parameters, and tables of such axes for single models.
         information: The criterion, the method and its settings.
         blocks: How to cut the work, in place of the planner's choice.
-        named: Designs by name, for `compare`.
+        named: Designs, or sets of them, by name, for `evaluate` and `compare`.
+        treatments: How a set of designs is run, and how `search` chooses one.
         search: Settings of `search`.
         data: How a lab's files map onto the game.
         money: What a session costs.
@@ -110,11 +107,13 @@ class Job:
         matching: Matching | None = None,
         swap: str | None = None,
         stopping: bool | None = None,
-        design: Keys = None,
+        design: Any = None,
+        allowed: Callable[..., Any] | str | None = None,
         parameters: Keys = None,
         information: Keys = None,
         blocks: Keys = None,
         named: Keys = None,
+        treatments: Keys = None,
         search: Keys = None,
         data: Keys = None,
         money: Keys = None,
@@ -135,24 +134,35 @@ class Job:
         self.names = tuple(model.name for model in self.models)
         with located("model_priors"):
             self.model_priors = resolve_model_priors(keys.get("model_priors"), self.names)
-        self.protocol, self.quantities = protocol_of(keys, self.game)
+        with located("[design]"):
+            rows = rows_of(keys, self.game, self.folder)
+        self.protocol, self.quantities = protocol_of(keys, self.game, rows)
         """How the game is run; and every entry of a design, `rounds` last."""
         with located("[parameters]"):
             self.needs, self.priors = priors_of_job(
                 keys.get("parameters"), self.game, self.models, self.quantities, self.folder
             )
-        self.designs, self.fixed = design_space(keys, self.quantities)
-        """The grid of designs, and the sizes that are not among its axes."""
+        self.designs, self.fixed = design_space(keys, self.quantities, rows)
+        """The designs, and the sizes that are not among their axes."""
         with located("[information]"):
             self.information = self._information(keys.get("information"))
         with located("[blocks]"):
             self.blocks = block_pieces(keys.get("blocks", {}), self.designs, self.priors)
-        with located("[named]"):
-            self.named = self._named(keys.get("named", {}))
         with located("[search]"):
             self.search = SearchSettings.parse(keys.get("search"))
         with located("[search] candidates"):
             self.candidates = candidate_space(self.search.candidates, self.designs, self.quantities)
+        with located("allowed"):
+            allowed, is_same = cast.function("allowed", keys.get("allowed")), self.candidates is self.designs
+            self.designs = allowing(allowed, self.designs, self.fixed)
+            self.candidates = self.designs if is_same else allowing(allowed, self.candidates, self.fixed)
+        with located("[treatments]"):
+            self.treatments = TreatmentSettings.parse(keys["treatments"]) if "treatments" in keys else None
+            self.kept = self._set(self.treatments.fixed) if self.treatments and self.treatments.fixed else []
+            """The designs that every set which `search` chooses must hold."""
+        with located("[named]"):
+            self.named = self._named(keys.get("named", {}))
+            """Each as a list of designs, without the `fixed` sizes."""
         with located("[data]"):
             self.data = DataSettings.parse(keys.get("data"))
         with located("[money]"):
@@ -176,10 +186,20 @@ class Job:
         """A design of the grid, with all its sizes."""
         return self.designs[index] | self.fixed
 
+    def design_of(self, point: ArrayLike) -> dict[str, float]:
+        """The complete design that has these values on the axes."""
+        return self.designs.design(np.asarray(point)) | self.fixed
+
     def complete(self, design: Mapping[str, Any]) -> dict[str, float]:
         """Check a design, on the grid or off it. Axes that have one value in the job may be left out."""
-        single = {name: float(v[0]) for name, v in self.designs.axes.items() if len(v) == 1} | self.fixed
+        single = self.shown(
+            {name: float(v[0]) for name, v in self.designs.axes.items() if len(v) == 1} | self.fixed
+        )
         return checked_design(single | spelt(design, self.quantities), self.quantities)
+
+    def shown(self, design: Design) -> dict[str, Any]:
+        """A design as users write it, with names in place of their numbers."""
+        return self.designs.shown(design)
 
     def treatment(self, design: Design) -> Treatment:
         """The game as it is run at a complete design."""
@@ -222,6 +242,11 @@ class Job:
         """Whether the game or any model takes an argument of this name."""
         calls = [call for model in self.types for call in (model.choose, model.remember)]
         return name in self.game.script.names or any(name in call.names for call in calls)
+
+    @property
+    def same_players(self) -> bool:
+        """Whether all the designs of a set go to the same players."""
+        return self.treatments is not None and self.treatments.players == "same"
 
     @property
     def remembers(self) -> bool:
@@ -291,7 +316,9 @@ class Job:
         """This job on other values of the same design axes."""
         job = copy.copy(self)
         job.designs = designs
-        job._keys = {k: v for k, v in self._keys.items() if k not in designs.axes} | {"design": designs.axes}
+        job._keys = {k: v for k, v in self._keys.items() if k not in designs.axes} | {
+            "design": designs.as_table()
+        }
         return job
 
     def with_priors(self, priors: Sequence[Prior], data: Mapping[str, Any] | None = None) -> "Job":
@@ -330,7 +357,13 @@ class Job:
             for own in self.models
             if isinstance(own, Mixture)
         }
-        optional = {"search": self.search, "data": self.data, "money": self.money, "limits": self.limits}
+        optional = {
+            "treatments": self.treatments,
+            "search": self.search,
+            "data": self.data,
+            "money": self.money,
+            "limits": self.limits,
+        }
         return {
             "game": named["game"],
             **self.sizes,
@@ -342,11 +375,15 @@ class Job:
             "models": [named[name] for name in self.names],
             **({"mixtures": mixtures} if mixtures else {}),
             "model_priors": self.model_priors.tolist(),
-            "design": {name: values.tolist() for name, values in self.designs.axes.items()},
+            "design": self.designs.as_table(),
+            **({"allowed": named["allowed"]} if named.get("allowed") else {}),
             "parameters": dict(zip(self.names, map(prior_as_table, self.priors), strict=True)),
             "information": self.information.chosen(),
             "blocks": self.blocks,
-            "named": self.named,
+            "named": {
+                label: [*map(self.shown, own)] if len(own) > 1 else self.shown(own[0])
+                for label, own in self.named.items()
+            },
             **{key: table.plain() for key, table in optional.items() if table},
         }
 
@@ -382,19 +419,24 @@ class Job:
                 )
         return settings.model_copy(update={"reference": reference})
 
-    def _named(self, given: Any) -> dict[str, dict[str, float]]:
+    def _named(self, given: Any) -> dict[str, list[dict[str, float]]]:
         if not isinstance(given, Mapping):
             raise InputError("expected lines such as `favourite = { A = 6, pi = 0.5 }`.")
         named = {}
-        for label, design in given.items():
+        for label, designs in given.items():
             with located(label):
-                checked = self.complete(design)
-                if other := [name for name, size in self.fixed.items() if checked[name] != size]:
-                    raise InputError(
-                        f"its {other[0]} are not the job's. Make `{other[0]}` an axis of [design]."
-                    )
-                named[label] = {name: checked[name] for name in self.designs.axes}
+                named[label] = self._set(designs if isinstance(designs, list | tuple) else [designs])
+                if len(named[label]) > 1 and not self.treatments:
+                    raise InputError('a set needs [treatments], with `players = "same"` or "fresh".')
         return named
+
+    def _set(self, given: Sequence[Any]) -> list[dict[str, float]]:
+        if not given:
+            raise InputError("the set is empty. List at least one design.")
+        designs = [*map(self.complete, given)]
+        if other := [name for own in designs for name, size in self.fixed.items() if own[name] != size]:
+            raise InputError(f"its {other[0]} are not the job's. Make `{other[0]}` an axis of [design].")
+        return [{name: own[name] for name in self.designs.axes} for own in designs]
 
 
 JobLike = Job | str | PathLike[str]

@@ -1,5 +1,6 @@
 """A job as a results folder records it."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ def identity(job: Job, folder: ResultsFolder) -> dict[str, Any]:
     return study_identity(job) | {
         "code_digest": code,
         **{key: resolved.get(key) for key in (*SIZES, "design", "blocks")},
+        "allowed": None if job.designs.is_whole else zlib.crc32(job.designs.points().round(9).tobytes()),
         "information": {key: value for key, value in settings.items() if key not in unused},
     }
 

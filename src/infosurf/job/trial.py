@@ -6,8 +6,8 @@ from itertools import islice, product
 
 import numpy as np
 
-from infosurf.study.axes import Grid
 from infosurf.study.outcomes import spread
+from infosurf.study.space import Space
 from infosurf.study.table import Table
 from infosurf.study.treatment import Treatment
 from infosurf.study.walk import survey
@@ -20,10 +20,13 @@ _A_DESIGN = 700
 """Setting a design up takes as long as trying so many moves."""
 
 
-def try_game(designs: Grid, treatment_at: Callable[[int], Treatment], thoroughly: bool) -> None:
+def try_game(designs: Space, treatment_at: Callable[[int], Treatment], thoroughly: bool) -> None:
     """Play a spread of the outcomes at the grid's corners; `thoroughly`, wherever else that is quick."""
     ends = islice(product(*({0, length - 1} for length in designs.shape)), _CORNERS)
-    corners = {len(designs) - 1, *(int(np.ravel_multi_index(corner, designs.shape)) for corner in ends)}
+    if designs.is_whole:
+        corners = {len(designs) - 1, *(int(np.ravel_multi_index(own, designs.shape)) for own in ends)}
+    else:
+        corners = {len(designs) - 1, *designs.nearest(np.array([*ends], float).clip(max=1)).tolist()}
     tried = sum(_try_match(treatment_at(at)) for at in sorted(corners, reverse=True))
     for at in _each_value_first(designs) if thoroughly else ():
         if tried > _MOVES:
@@ -47,8 +50,8 @@ def _try_match(treatment: Treatment) -> int:
     return outcomes.size
 
 
-def _each_value_first(designs: Grid) -> Iterator[int]:
+def _each_value_first(designs: Space) -> Iterator[int]:
     """Designs along a diagonal, which has every value of every axis; then all of them, in a seeded order."""
     diagonal = np.arange(max(designs.shape))[:, None] % designs.shape
-    yield from np.ravel_multi_index(tuple(diagonal.T), designs.shape).tolist()
+    yield from np.ravel_multi_index(tuple(diagonal.T), designs.shape).tolist() if designs.is_whole else ()
     yield from np.random.default_rng(0).permutation(len(designs)).tolist()

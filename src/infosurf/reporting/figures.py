@@ -18,6 +18,15 @@ def new_figure(width: float = 6.4, height: float = 4.4) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def with_legend(figure: Figure) -> Figure:
+    """With each label of its axes once, below them, if there are several."""
+    pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    named = {label: mark for own in pairs for mark, label in own}
+    if len(named) > 1:
+        figure.legend(named.values(), named, loc="outside lower center", ncols=4, frameon=False)
+    return figure
+
+
 def png(figure: Figure, dpi: int = 130) -> bytes:
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})

@@ -26,7 +26,8 @@ class Quantity:
     """What a design axis or a parameter may be.
 
     `low` and `high` bound it, and are themselves excluded if `open`. `default` is the axis used when
-    a job gives none, in any form that `parse_axis` takes. `label` and `unit` appear on figures.
+    a job gives none, in any form that `parse_axis` takes. `label` and `unit` appear on figures. A design axis
+    may have `names` in place of numbers. Designs then hold their places, and functions get the names.
     """
 
     low: float = -math.inf
@@ -36,6 +37,19 @@ class Quantity:
     default: Any = None
     label: str = ""
     unit: str = ""
+    names: tuple[str, ...] = ()
+
+    def number(self, given: Any) -> float:
+        """A value as designs hold it."""
+        return (
+            float(self.names.index(match_name(given, self.names, "name")))
+            if self.names
+            else parse_number(given)
+        )
+
+    def shown(self, value: float) -> Any:
+        """The inverse of `number`."""
+        return self.names[int(value)] if self.names else value
 
     def allows(self, values: Floats | float) -> Any:
         """Whether each value is permitted."""
@@ -185,10 +199,13 @@ def read_only(array: Floats) -> Floats:
     return view
 
 
-def describe(values: Mapping[str, float]) -> str:
+def describe(values: Mapping[str, Any]) -> str:
     """A design or a parameter point in words.
 
     >>> describe({"A": 2.0, "pi": 0.5})
     'A = 2, pi = 0.5'
     """
-    return ", ".join(f"{name} = {value:.9g}" for name, value in values.items())
+    return ", ".join(
+        f"{name} = {value if isinstance(value, str) else format(value, '.9g')}"
+        for name, value in values.items()
+    )

@@ -25,7 +25,7 @@ class Game:
         name: What results call the game.
         roles: The kinds of player, as names or `Role` objects. Leave them out if all players are alike.
         payoffs: Returns the player's payoff; or, in a game of roles, one for each role.
-        design: The design axes: names, or a `Quantity` by name.
+        design: The design axes: names, or by name a default axis or a `Quantity`.
         worlds: In a game without `stages`: the chances of a draw called `world`, which comes first.
         matching: Who meets whom, unless the job says. By default roles rotate, and like players stay.
         parameters: Default axes, or a `Quantity` each, for parameters that the models share.
@@ -44,7 +44,7 @@ class Game:
     name: str
     roles: Sequence[Role | str] = ()
     payoffs: Callable[..., Any] | None = None
-    design: Mapping[str, Quantity] | Sequence[str] = ()
+    design: Mapping[str, Any] | Sequence[str] = ()
     worlds: Mapping[str, Any] = field(default_factory=lambda: dict(_ONE_WORLD))
     matching: Matching | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -85,7 +85,8 @@ class Game:
     def quantities(self) -> dict[str, Quantity]:
         """The game's own design axes. Those that count players are whole numbers."""
         if isinstance(self.design, Mapping):
-            return dict(self.design)
+            given = self.design.items()
+            return {name: own if isinstance(own, Quantity) else Quantity(default=own) for name, own in given}
         counts = [role.players for role in self.cast]
         return {name: Quantity(1, whole=True) if name in counts else Quantity() for name in self.design}
 

@@ -143,7 +143,7 @@ class Mesh:
 def continuous_prior(model: Model | Mixture, prior: Prior) -> list[str]:
     """What the study's normal scores stand for, in their order."""
     found = [
-        f"{own.name}: {own.distribution.kind} with {describe(own.distribution.settings)}"  # type: ignore[arg-type]
+        f"{own.name}: {own.distribution.kind} with {describe(own.distribution.settings)}"
         for own in prior.others
         if own.distribution and own.level == STUDY
     ]

@@ -81,15 +81,16 @@ class Population:
 
     def draw(self, rng: Luck, studies: int, sessions: int = 1) -> Drawn:
         """The parameters of each study's sessions, study by study."""
-        return self._draw_given(rng, self.prior.draw(rng, studies), sessions)
+        return self.draw_with([rng] * 3, self.prior.draw(rng, studies), sessions)
 
     def draw_at(self, rng: Luck, points: Ints) -> Drawn:
         """Sessions at these points of a plain population's table, or else of the prior's grid."""
         if not self.is_plain:
-            return self._draw_given(rng, points, 1)
+            return self.draw_with([rng] * 3, points, 1)
         return Drawn({name: own[points, None] for name, own in self.tables[0].points.items()}, points)
 
-    def _draw_given(self, rng: Luck, points: Ints, sessions: int) -> Drawn:
+    def draw_with(self, lucks: Sequence[Luck], points: Ints, sessions: int) -> Drawn:
+        """At these points of the prior's grid, with a source of luck for each level."""
         mesh, studies, flat = self.mesh, len(points), points[:, None, None]
         places: dict[int, Ints] = {}
         for axis in reversed(mesh.levels[STUDY].axes.values()):
@@ -101,7 +102,7 @@ class Population:
             (studies, sessions, self.treatment.schedule.players),
         ]
         values: dict[str, Floats] = {}
-        for at, (level, size) in enumerate(zip(mesh.levels, sizes, strict=True)):
+        for at, (level, size, rng) in enumerate(zip(mesh.levels, sizes, lucks, strict=True)):
             for name, axis in level.axes.items():
                 if at != STUDY:
                     places[axis] = _pick(_given(level.weights, places, axis), rng.random(size))
@@ -114,7 +115,7 @@ class Population:
                 if unknown
                 else np.asarray(mixture.shares)
             )
-            values[TYPE] = _pick(shares, rng.random(sizes[PLAYER])).astype(float)
+            values[TYPE] = _pick(shares, lucks[PLAYER].random(sizes[PLAYER])).astype(float)
         points = np.zeros((studies, sessions, 1), np.int64)
         for axis, length in enumerate(self.shapes[0]) if self.is_plain else ():
             points = points * length + places[axis] if length > 1 else points

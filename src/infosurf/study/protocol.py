@@ -26,13 +26,14 @@ class Protocol:
     """What holds at every design. A listed `matching` has shape (rounds, groups, seats).
 
     `count` is the job's word for its number of groups. Without `stopping`, a design's `continuation` is
-    only told to the players, and every round is played.
+    only told to the players, and every round is played. `names` are those of each axis that has any.
     """
 
     matching: str | tuple[Any, ...]
     swap: str
     count: str = "pairs"
     stopping: bool = True
+    names: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @classmethod
     def parse(cls, matching: Any, swap: Any, count: str = "pairs", stopping: Any = True) -> "Protocol":

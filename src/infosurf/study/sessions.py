@@ -87,8 +87,8 @@ class Sessions:
         return self.take(np.arange(start, min(stop, self.count)))
 
     def take(self, chosen: Ints) -> "Sessions":
-        """Some sessions, in rising order."""
-        if len(chosen) == self.count:
+        """Some sessions, in any order and any number of times."""
+        if len(chosen) == self.count and (np.diff(chosen) == 1).all():
             return self
         rounds = []
         for own in self.rounds:

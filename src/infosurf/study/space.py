@@ -1,45 +1,182 @@
 """The designs among which an experimenter chooses, for grids, searches and adaptive trials alike."""
 
+import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from infosurf.errors import InputError, ModelError, located, match_keys
-from infosurf.study.axes import Floats, Grid, Quantity, parse_axis, parse_number
+from infosurf.study.axes import Floats, Grid, Ints, Quantity, parse_axis, parse_number
 from infosurf.study.functions import NamedCall
+from infosurf.study.ranges import Range
 
+Test = Callable[[Floats], np.ndarray]
+"""Says which of some points are allowed."""
 MAX_DESIGNS = 1_000_000
+_MOST_STEPPED, _SPREAD, _TRIED = 100_000, 5, 4096
+"""Ranges with steps are listed up to so many designs. Otherwise each has a spread of its values, and the
+space so many designs, on which to try a job."""
 
 
 class Space(Grid):
-    """A grid of designs, and the way from a design back to its place."""
+    """Its `axes` span a grid. Its designs are all of that, or some `rows`, or those that are allowed.
 
-    def __init__(self, axes: Mapping[str, Floats]) -> None:
+    A space with `ranges` cannot be listed. Its designs are then only a sample, and `at` gives any other.
+    A *point* is a design as a line of numbers, and *shares* say how far along each axis it lies, from 0 to 1.
+    """
+
+    def __init__(
+        self,
+        axes: Mapping[str, Floats],
+        quantities: Mapping[str, Quantity] | None = None,
+        ranges: Mapping[str, Range] | None = None,
+        rows: Floats | None = None,
+    ) -> None:
         super().__init__(axes)
-        if (count := math.prod(self.shape)) > MAX_DESIGNS:
+        self.quantities = {name: (quantities or {}).get(name, Quantity()) for name in axes}
+        self.ranges, self.has_rows, self._listed = dict(ranges or {}), rows is not None, rows
+        self._tests: tuple[Test, ...] = ()
+        self.places: Ints | None = None
+        """Where its designs lie in the grid, if a test has taken some out."""
+        if self.ranges:
+            ends = np.array([[0.0], [1.0]]).repeat(len(axes), axis=1)
+            self._listed = self.at(
+                np.vstack([ends[0], np.random.default_rng(0).random((_TRIED, len(axes))), ends[1]])
+            )
+        elif (count := math.prod(self.shape) if rows is None else len(rows)) > MAX_DESIGNS:
             raise InputError(f"{count:,} designs are past the limit of {MAX_DESIGNS:,}. Use fewer points.")
 
     @classmethod
     def parse(cls, given: Any, quantities: Mapping[str, Quantity] | None = None) -> "Space":
-        """Axes by name, in any form that `parse_axis` takes.
+        """Axes by name: ranges, or any form that `parse_axis` takes.
 
         >>> Space.parse({"A": [4, 2], "pi": 0.5}).place({"A": 2, "pi": "1/2"})
         1
         """
         if not isinstance(given, Mapping) or not given:
             raise InputError('give at least one axis, as {"stimulus": [1, 2, 3]}.')
-        axes = {}
+        axes, ranges = dict[str, Floats](), dict[str, Range]()
         for name, axis in given.items():
             with located(name):
-                axes[name] = parse_axis(axis, (quantities or {}).get(name), weighted=False).values
-        return cls(axes)
+                quantity = (quantities or {}).get(name, Quantity())
+                if quantity.names:
+                    axis = [*map(quantity.number, axis if isinstance(axis, list | tuple) else [axis])]
+                if Range.is_meant(axis):
+                    ranges[name] = Range.parse(axis, quantity)
+                else:
+                    axes[name] = parse_axis(axis, quantity, weighted=False).values
+        count = math.prod([*map(len, axes.values()), *(own.count for own in ranges.values())])
+        most = math.inf if count <= _MOST_STEPPED else _SPREAD
+        axes |= {name: own.values(most) for name, own in ranges.items()}
+        unlisted = {name: own for name, own in ranges.items() if own.count > most}
+        return cls({name: axes[name] for name in given}, quantities, unlisted)
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Mapping[str, float]], quantities: Mapping[str, Quantity]) -> "Space":
+        """From checked designs, which keep their order."""
+        points, seen = np.array([[*row.values()] for row in rows]), dict[tuple[float, ...], int]()
+        for number, point in enumerate(map(tuple, points.tolist()), 1):
+            if seen.setdefault(point, number) != number:
+                raise InputError(f"design {number} repeats design {seen[point]}. List each once.")
+        return cls(
+            {name: np.unique(own) for name, own in zip(rows[0], points.T, strict=True)},
+            quantities,
+            rows=points,
+        )
+
+    def __len__(self) -> int:
+        return super().__len__() if self._listed is None else len(self._listed)
+
+    def __getitem__(self, index: int) -> dict[str, float]:
+        return super().__getitem__(index) if self._listed is None else self.design(self._listed[index])
+
+    def points(self) -> Floats:
+        return super().points() if self._listed is None else self._listed
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its designs are just those of its grid."""
+        return self._listed is None
+
+    def design(self, point: Floats) -> dict[str, float]:
+        return dict(zip(self.axes, point.tolist(), strict=True))
+
+    def shown(self, design: Mapping[str, float]) -> dict[str, Any]:
+        """With names in place of their numbers."""
+        return {name: self.quantities.get(name, Quantity()).shown(value) for name, value in design.items()}
+
+    def columns(self, points: Floats) -> dict[str, list[Any]]:
+        """Each axis's values at some points, as they are `shown`."""
+        return {
+            name: [*map(own.shown, line)]
+            for (name, own), line in zip(self.quantities.items(), points.T.tolist(), strict=True)
+        }
 
     def sorted(self) -> "Space":
-        """With each axis in rising order."""
-        return Space({name: np.sort(values) for name, values in self.axes.items()})
+        """With each axis in rising order. Call it before `only`."""
+        axes = {name: np.sort(values) for name, values in self.axes.items()}
+        return self if self.has_rows else Space(axes, self.quantities, self.ranges)
+
+    def only(self, test: Test) -> "Space":
+        """With just the designs that pass a test."""
+        other, kept = copy.copy(self), np.flatnonzero(test(self.points()))
+        if not len(kept):
+            tried = f"{len(self):,} designs" + (" that were drawn from the ranges" if self.ranges else "")
+            raise InputError(f"it allows none of the {tried}. Widen it, or the design axes.")
+        other._tests, other._listed = (*self._tests, test), self.points()[kept]
+        if not (self.has_rows or self.ranges):
+            other.places = kept if self.places is None else self.places[kept]
+        return other
+
+    def allows(self, points: Floats) -> np.ndarray:
+        passed = np.ones(len(points), bool)
+        for test in self._tests:
+            passed[passed] = test(points[passed]) if passed.any() else []
+        return passed
+
+    def at(self, shares: Floats) -> Floats:
+        """Points, allowed or not, from shares of shape (points, axes). Listed values get equal parts."""
+        columns = [
+            self.ranges[name].at(own)
+            if name in self.ranges
+            else values[(own * len(values)).astype(int).clip(0, len(values) - 1)]
+            for (name, values), own in zip(self.axes.items(), shares.clip(0, 1).T, strict=True)
+        ]
+        return np.column_stack(columns)
+
+    def shares(self, points: Floats) -> Floats:
+        """The inverse of `at`, for sorted axes."""
+        columns = [
+            self.ranges[name].shares(own)
+            if name in self.ranges
+            else np.interp(own, values, np.linspace(0, 1, len(values)))
+            for (name, values), own in zip(self.axes.items(), points.T, strict=True)
+        ]
+        return np.column_stack(columns)
+
+    def nearest(self, shares: Floats) -> Ints:
+        """The places of the designs that lie nearest."""
+        own = self.shares(self.points())
+        return np.array([np.square(own - line).sum(axis=1).argmin() for line in shares])
+
+    def check_listed(self, what: str) -> None:
+        for name, own in self.ranges.items():
+            kind = "has too many steps to list" if own.step else "is a continuous range"
+            raise InputError(
+                f"{what} needs listed designs, but {name} {kind}. Give it `points`, or use `search`."
+            )
+
+    def as_table(self) -> Any:
+        """Its axes or rows, as a job file has them."""
+        if self.has_rows:
+            return [self.shown(self.design(point)) for point in self.points()]
+        listed = {
+            name: [*map(self.quantities[name].shown, values.tolist())] for name, values in self.axes.items()
+        }
+        return listed | {name: own.as_table() for name, own in self.ranges.items()}
 
     def place(self, design: Mapping[str, Any]) -> int:
         """Rounding in the ninth digit is forgiven. Anything further off the grid is refused."""

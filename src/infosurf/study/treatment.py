@@ -1,6 +1,7 @@
 """A game as it is run at one design."""
 
 from functools import cached_property
+from typing import Any
 
 from infosurf.errors import InputError, located
 from infosurf.study.axes import Design, describe
@@ -15,7 +16,7 @@ MAX_SESSION_MOVES = 10_000_000
 class Treatment:
     """`rules` are those of one match, and `schedule` is the course of a session.
 
-    `given` is the design as users' functions get it: with whole numbers as ints, and with every size.
+    `given` is the design as users' functions get it: with whole numbers as ints, names, and every size.
     """
 
     def __init__(self, game: Game, protocol: Protocol, design: Design) -> None:
@@ -23,8 +24,15 @@ class Treatment:
         quantities = SIZES | game.quantities
         self.design = {name: int(v) if quantities[name].whole else v for name, v in design.items()}
         groups = self.design[protocol.count]
-        self.given = {"continuation": 1.0, "supergames": 1, "groups": groups, "pairs": groups} | self.design
-        self.rules = Rules(game, self.given, f"game {game.name} at {describe(design)}")
+        self.given: dict[str, Any] = {
+            "continuation": 1.0,
+            "supergames": 1,
+            "groups": groups,
+            "pairs": groups,
+        } | self.design
+        named = {name: own[int(design[name])] for name, own in protocol.names}
+        self.given |= named
+        self.rules = Rules(game, self.given, f"game {game.name} at {describe({**design, **named})}")
 
     @cached_property
     def schedule(self) -> Schedule:

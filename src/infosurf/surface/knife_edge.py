@@ -11,7 +11,7 @@ from infosurf.execution.evaluation import evaluate_and_keep
 from infosurf.execution.ledger import Ledger
 from infosurf.information.edges import examine
 from infosurf.job.job import Job
-from infosurf.surface.dataset import note
+from infosurf.surface.dataset import design_at, note
 from infosurf.surface.ranking import ranking
 
 MAX_EXAMINED = 200
@@ -30,7 +30,7 @@ def _knife_edge(
 ) -> dict[str, Any] | None:
     """None if the best design is off every edge; else its nudged values and the best design that is."""
     order, information = ranking(surface["information"]), surface["information"].values.ravel()
-    best = job.design_at(order[0])
+    best = job.complete(design_at(surface, order[0]))
     if math.isinf(information[order[0]]):
         return None
     on_edge, near, failure = examine(job.tables, best)
@@ -40,7 +40,9 @@ def _knife_edge(
         return None
     values = evaluate_and_keep(job, near, ledger, "nudged designs", timings).information.tolist()
     others = (
-        at for at in order[1:MAX_EXAMINED] if not examine(job.tables, job.design_at(at), briefly=True).on_edge
+        at
+        for at in order[1:MAX_EXAMINED]
+        if not examine(job.tables, job.complete(design_at(surface, at)), briefly=True).on_edge
     )
     safe = next(others, None)
     return {
@@ -50,5 +52,5 @@ def _knife_edge(
         ],
         "best_off_edge": None
         if safe is None
-        else {"design": job.designs[safe], "information": information[safe]},
+        else {"design": design_at(surface, safe), "information": information[safe]},
     }

@@ -10,5 +10,5 @@ _MONEY = ("payout", "payout_error", "information_per_cost")
 def check_axis_names(job: Job) -> None:
     """Refuse an axis that would share its name with one of a surface's variables."""
     for name in job.designs.axes:
-        if name in _VALUES or (job.money and name in _MONEY):
+        if name in _VALUES or (job.designs.has_rows and name == "design") or (job.money and name in _MONEY):
             raise InputError(f"{job.source}: the surface has its own {name!r}. Rename that design axis.")

@@ -15,7 +15,7 @@ from infosurf.job.settings.money import MoneySettings
 from infosurf.study.axes import Design, Floats
 from infosurf.study.outcomes import spread
 from infosurf.study.sessions import Sessions
-from infosurf.surface.dataset import add
+from infosurf.surface.dataset import add, existing
 
 _MATCHES = 100_000
 
@@ -29,11 +29,13 @@ def add_payouts(job: Job, money: MoneySettings, surface: xr.Dataset, pool: Pool)
     parts = [designs[start : start + 16] for start in range(0, len(designs), 16)]
     work = partial(payouts, job, money)
     payout, error = np.concatenate(pool.map(work, parts, 0.012 * len(job.models) * len(designs), "payouts")).T
-    per_cost = surface["information"].values.ravel() / np.where(payout > 0, payout, np.nan)
-    add(surface, "payout", payout, "expected payout", money.currency)
-    add(surface, "payout_error", error, "standard error of the payout", money.currency)
+    per_cost = surface["information"].values.ravel()[existing(surface["information"])] / np.where(
+        payout > 0, payout, np.nan
+    )
+    add(surface, "payout", payout, "expected payout", money.currency, job.designs.places)
+    add(surface, "payout_error", error, "standard error of the payout", money.currency, job.designs.places)
     unit = f"{job.information.unit} per {money.currency}"
-    add(surface, "information_per_cost", per_cost, "information for the money", unit)
+    add(surface, "information_per_cost", per_cost, "information for the money", unit, job.designs.places)
     surface.attrs |= {"budget": money.budget} if money.budget else {}
 
 

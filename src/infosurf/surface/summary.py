@@ -1,14 +1,15 @@
 """A surface in words."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from infosurf.reporting.numbers import readable
 from infosurf.study.axes import describe
-from infosurf.surface.dataset import grid_of, note
+from infosurf.surface.dataset import design_at, has_rows, note
 from infosurf.surface.ranking import doubt, ranking, rounding_of
 
 _RUNNERS_UP = 4
@@ -31,7 +32,7 @@ def title(surface: xr.Dataset) -> str:
     counts = [name for name in ("pairs", "groups", "rounds", "supergames") if name in about]
     sizes = [f"{about[name]} {name[:-1] if about[name] == 1 else name}" for name in counts]
     job = json.loads(about["resolved_job"])
-    if "continuation" in (*job, *job["design"]) and job.get("stopping", True):
+    if ("continuation" in job or "continuation" in surface.coords) and job.get("stopping", True):
         sizes.append("random stopping")
     return ", ".join([criterion, about["method"], *sizes])
 
@@ -46,6 +47,7 @@ def _lines(surface: xr.Dataset) -> Iterator[str]:
     if len(order) > 1:
         yield "Runners-up:"
         yield from (f"  {_entry(surface, at)}" for at in order[1 : 1 + _RUNNERS_UP])
+    yield from reach(surface)
     yield from cautions(surface)
     if "payout" in surface.data_vars:
         yield from _money(surface)
@@ -57,6 +59,37 @@ def standing(surface: xr.Dataset) -> Iterator[str]:
     yield from doubt(surface["information"], surface["standard_error"], rounding)
     if surface.attrs["method"] == "exact" and surface["information"].max() <= rounding:
         yield "No design tells these models apart by more than rounding error."
+
+
+def reach(surface: xr.Dataset) -> Iterator[str]:
+    """Lines on how near the best design is to the criterion's ceiling, and to the ends of its axes."""
+    values = surface["information"]
+    yield from near_ceiling(float(values.max()), surface.attrs.get("ceiling"), values.units)
+    if not has_rows(surface) and values.max() > rounding_of(surface):
+        yield from on_edges([design_at(surface, ranking(values)[0])], [*surface.coords.values()])
+
+
+def near_ceiling(best: float, ceiling: float | None, unit: str) -> Iterator[str]:
+    if ceiling and best > 0:
+        most = f"{readable(ceiling)} {unit}"
+        yield f"The best is {min(best / ceiling, 1):.0%} of the most that any experiment could give, {most}."
+
+
+def on_edges(designs: Sequence[Mapping[str, Any]], axes: Sequence[xr.DataArray]) -> Iterator[str]:
+    """For the best design, or those of the best set. Two values, or names, have no edge."""
+    ends = [
+        (str(own.name), end, end not in (own.attrs.get("lowest"), own.attrs.get("highest")))
+        for own in axes
+        if own.size > 2 and own.dtype.kind == "f"
+        for end in own.values[[0, -1]].tolist()
+        if any(design[str(own.name)] == end for design in designs)
+    ]
+    if ends:
+        subject = "The best design lies" if len(designs) == 1 else "A design of the set lies"
+        wider = " or ".join(dict.fromkeys(name for name, _, is_open in ends if is_open))
+        advice = f" A wider range of {wider} may hold a better one." if wider else ""
+        places = " and ".join(describe({name: end}) for name, end, _ in ends)
+        yield f"{subject} on the edge of its range, at {places}.{advice}"
 
 
 def cautions(surface: xr.Dataset) -> Iterator[str]:
@@ -102,7 +135,7 @@ def _money(surface: xr.Dataset) -> Iterator[str]:
 
 def _entry(surface: xr.Dataset, at: int) -> str:
     value, error = (surface[name].values.flat[at] for name in ("information", "standard_error"))
-    text = f"{describe(grid_of(surface)[at])}: {readable(value, error)} {surface['information'].units}"
+    text = f"{describe(design_at(surface, at))}: {readable(value, error)} {surface['information'].units}"
     if "payout" in surface.data_vars:
         text += f", for {surface['payout'].values.flat[at]:.2f} {surface['payout'].units}"
     return text
