@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import infosurf
 from infosurf import Game, Job, Model, Role, logit, tremble
+from infosurf.blocks.reduction import Values
 from infosurf.data.sessions import Data
 from infosurf.information.exact import sums
 from infosurf.information.exact.prepared import Prepared
@@ -32,6 +33,11 @@ SMALL = {
     "models": THREE,
     "design": {"A": [2.5, 3.7, 5.1], "pi": [0.35, 0.62]},
     "parameters": COARSE,
+}
+RANGED = {
+    "design": {"A": {"from": 2.5, "to": 5}, "pi": [0.35, 0.62]},
+    "information": {"method": "monte_carlo", "samples": 200},
+    "search": {"budget": 16},
 }
 
 
@@ -195,3 +201,14 @@ def read_sessions(job, files):
         )
         for own in Data(job, files).sessions
     ]
+
+
+def noisy(grid, values, error, seed, errors_known=True):
+    """A search's objective: exact values on a grid, plus simulated noise."""
+    rng, known = np.random.default_rng(seed), dict(zip(map(tuple, grid.points()), values, strict=True))
+
+    def objective(points, batch):
+        found = [known[tuple(own)] for own in points] + error * rng.normal(size=len(points))
+        return points, Values(found, np.full(len(points), error if errors_known else np.nan), 0 * found)
+
+    return objective

@@ -19,6 +19,7 @@ PAGES = [
         for name in (
             "jobs",
             "search",
+            "sets",
             "clusters",
             "own_study",
             "games",

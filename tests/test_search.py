@@ -7,46 +7,38 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from studies import ROOT, job_file, run, small_job, streamed
+from studies import ROOT, job_file, noisy, run, small_job, streamed
 
 import infosurf
 from infosurf import InputError
-from infosurf.blocks.reduction import Values
 from infosurf.job.settings.search import SearchSettings
 from infosurf.searching.gpucbpe import gp_ucb_pe
 from infosurf.searching.objective import JobObjective
 from infosurf.searching.surrogate import Surrogate
-from infosurf.study.axes import Grid
+from infosurf.study.space import Space
 
 WIDE = {"A": {"from": 2.2, "to": 6, "points": 7}, "pi": {"from": 0.2, "to": 0.8, "points": 7}}
 QUICK = {"pairs": 1, "design": WIDE, "information": {"samples": 2000}}
 
 
-def noisy(values, error, seed):
-    rng = np.random.default_rng(seed)
-
-    def objective(chosen, batch):
-        each = np.ones(len(chosen))
-        return chosen, Values(values[chosen] + error * rng.normal(size=len(chosen)), error * each, 0 * each)
-
-    return objective
-
-
 def test_regret_on_the_ten_player_surface():
     table = pd.read_csv(ROOT / "docs" / "results" / "paper_surface.csv")
-    grid, values = Grid({name: table[name].unique() for name in ("A", "pi")}), table["information"].to_numpy()
-    runs = [gp_ucb_pe(grid, noisy(values, 0.035, seed), SearchSettings(), seed) for seed in range(20)]
+    grid, values = (
+        Space({name: table[name].unique() for name in ("A", "pi")}),
+        table["information"].to_numpy(),
+    )
+    runs = [gp_ucb_pe(grid, noisy(grid, values, 0.035, seed), SearchSettings(), seed) for seed in range(20)]
     assert np.mean([values[run.mean.argmax()] > 0.98 * values.max() for run in runs]) >= 0.95
     assert np.median([len(run.trace) for run in runs]) <= 30
 
 
 @pytest.mark.parametrize("axes", [1, 3, 4])
 def test_any_number_of_axes(axes):
-    grid = Grid(
+    grid = Space(
         {f"x{axis}": np.linspace(0, 1, 40 if axes == 1 else 7) for axis in range(axes)} | {"one": np.ones(1)}
     )
     values = 5 - np.square(grid.points() - 0.3).sum(axis=1)
-    found = gp_ucb_pe(grid, noisy(values, 0.01, 0), SearchSettings(batch=4), 0)
+    found = gp_ucb_pe(grid, noisy(grid, values, 0.01, 0), SearchSettings(batch=4), 0)
     assert values[found.mean.argmax()] > 0.99 * values.max()
     assert all(
         len(np.unique(found.trace.points[found.trace.batch == b], axis=0)) == n
@@ -55,7 +47,7 @@ def test_any_number_of_axes(axes):
 
 
 def test_the_deviation_leaves_out_the_noise_and_one_lucky_draw_does_not_win():
-    grid, rng = Grid({"x": np.linspace(0, 1, 5)}), np.random.default_rng(0)
+    grid, rng = Space({"x": np.linspace(0, 1, 5)}), np.random.default_rng(0)
     points = grid.points().repeat(40, axis=0)
     values = points[:, 0] + rng.normal(0, 0.3, 200)
     values[0] = 2.5

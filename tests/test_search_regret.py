@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
-from studies import ROOT, streamed
+from studies import ROOT, noisy, streamed
 
 import infosurf
-from infosurf.blocks.reduction import Values
 from infosurf.job.settings.search import SearchSettings
 from infosurf.searching.covariance import Covariance, gaussian, matern, misfit
 from infosurf.searching.gpucbpe import gp_ucb_pe
-from infosurf.study.axes import Grid
+from infosurf.study.space import Space
 
 SMALL = ROOT / "jobs" / "small.toml"
 ERROR = 0.016
@@ -24,19 +23,12 @@ def design(a, pi):
 
 
 def unit_grid(*shape):
-    return Grid({f"x{axis}": np.linspace(0, 1, length) for axis, length in enumerate(shape)})
+    return Space({f"x{axis}": np.linspace(0, 1, length) for axis, length in enumerate(shape)})
 
 
 def searched(grid, values, error, seed, *, errors_known=True, **settings):
     """A search of exact values plus simulated noise."""
-    rng = np.random.default_rng(seed)
-
-    def objective(chosen, batch):
-        count = len(chosen)
-        errors = np.full(count, error if errors_known else np.nan)
-        return chosen, Values(values[chosen] + error * rng.normal(size=count), errors, np.zeros(count))
-
-    return gp_ucb_pe(grid, objective, SearchSettings(**settings), seed)
+    return gp_ucb_pe(grid, noisy(grid, values, error, seed, errors_known), SearchSettings(**settings), seed)
 
 
 def share_within_tolerance(runs, values):
@@ -77,7 +69,10 @@ def test_the_small_job_finds_its_lone_peak(tmp_path, seed):
 
 def test_the_ten_player_surface_takes_few_evaluations():
     table = pd.read_csv(ROOT / "docs" / "results" / "paper_surface.csv")
-    grid, values = Grid({name: table[name].unique() for name in ("A", "pi")}), table["information"].to_numpy()
+    grid, values = (
+        Space({name: table[name].unique() for name in ("A", "pi")}),
+        table["information"].to_numpy(),
+    )
     runs = [searched(grid, values, 0.035, seed) for seed in range(50)]
     counts = [len(run.trace) for run in runs]
     assert share_within_tolerance(runs, values) == 1

@@ -30,6 +30,7 @@ _HOMES = {
     "load_surface": "surface.dataset",
     "summarise": "surface.summary",
     "plot_surface": "surface.picture",
+    "evaluate": "searching.evaluate",
     "search": "searching.search",
     "compare": "comparing.compare",
     "fit": "fitting.fit",

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from studies import job_file, learnt_job_file, run, small_job, staged_job_file, streamed
+from studies import RANGED, job_file, learnt_job_file, run, small_job, staged_job_file, streamed
 from watching import Watched
 
 import infosurf
@@ -43,6 +43,15 @@ def test_a_search_gives_the_same_numbers(tmp_path):
     watched.arguments = ["search", str(path), "--out", str(tmp_path / "mpi")]
     assert watched.finish("--backend", "mpi", launcher=MPIEXEC)[0] == 0
     assert infosurf.load_surface(tmp_path / "mpi").equals(infosurf.search(path, tmp_path / "local").surface)
+
+
+@pytest.mark.parametrize("treatments", [None, {"players": "same", "count": 2}])
+def test_searches_of_ranges_and_sets_give_the_same_numbers(tmp_path, treatments):
+    watched, path = Watched(tmp_path), job_file(tmp_path, **RANGED, treatments=treatments)
+    watched.arguments = ["search", str(path), "--out", str(tmp_path / "mpi")]
+    assert watched.finish("--backend", "mpi", launcher=MPIEXEC)[0] == 0
+    infosurf.search(path, tmp_path / "local")
+    assert len({(tmp_path / name / "result.json").read_text() for name in ("mpi", "local")}) == 1
 
 
 def test_a_killed_rank_and_a_finish_on_another_back_end(tmp_path):

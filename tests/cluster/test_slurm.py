@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from studies import job_file, learnt_job_file, run, small_job, staged_job_file, streamed
+from studies import RANGED, job_file, learnt_job_file, run, small_job, staged_job_file, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
@@ -82,6 +82,11 @@ def test_a_staged_game_or_a_learnt_prior(slurm, is_learnt):
 def test_a_search_gives_the_same_numbers(slurm):
     job = small_job(search={"budget": 10, "stop": "budget"})
     assert infosurf.search(job, "there", backend="slurm").surface.equals(infosurf.search(job, "here").surface)
+
+
+def test_a_search_of_sets_gives_the_same_numbers(slurm):
+    job = small_job(**RANGED, treatments={"players": "fresh", "count": 2})
+    assert infosurf.search(job, "there", backend="slurm").sizes.equals(infosurf.search(job, "here").sizes)
 
 
 def test_strangers_are_kept_out_and_workers_die_with_a_killed_driver(slurm, mpi):

@@ -24,7 +24,7 @@ app = typer.Typer(
 COMMANDS: list[Callable[..., None]] = [
     starter.init,
     *(surface.grid, surface.plan, surface.status, surface.reduce),
-    *(searching.search, searching.compare),
+    *(searching.evaluate, searching.search, searching.compare),
     *(fitting.fit, fitting.simulate, fitting.power),
     adaptive.adapt,
 ]

@@ -1,4 +1,4 @@
-"""`search` and `compare`."""
+"""`evaluate`, `search` and `compare`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,19 @@ import typer
 
 import infosurf
 from infosurf.cli.options import Backend, JobFile, MovedJob, Out, Seed, Site, Workers
+
+
+def evaluate(
+    job: JobFile, out: Out, backend: Backend = "local", workers: Workers = None, site: Site = None
+) -> None:
+    """Give the information and cost of the job's named designs and sets, side by side."""
+    table = infosurf.evaluate(job, out, backend=backend, workers=workers, site=site, progress=True)
+    if table is not None:
+        print(
+            "Information in "
+            f"{table.attrs['unit']}\n{table.to_string(index=False, float_format='{:.5g}'.format)}"
+        )
+        print(f"Wrote named.csv and differences.csv to {out}")
 
 
 def search(
@@ -18,10 +31,10 @@ def search(
     workers: Workers = None,
     site: Site = None,
 ) -> None:
-    """Find the best design from few evaluations, by GP-UCB-PE."""
+    """Find the best design, or the best set of designs, from few evaluations."""
     where = {"backend": backend, "workers": workers, "site": site}
     if result := infosurf.search(job, out, seed=seed, budget=budget, progress=True, **where):
-        print(f"{result}\nWrote result.json, evaluations.csv and the fitted surface to {out}")
+        print(f"{result}\nWrote result.json, with its tables and picture, to {out}")
 
 
 def compare(

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from infosurf.comparing import figures, measures
-from infosurf.comparing.runs import GRIDS, OURS, RANDOM, Recipe, Run, fresh_runs, given_run
+from infosurf.comparing.runs import GRIDS, OURS, RANDOM, Recipe, Run, fresh_runs, given_run, same_study
+from infosurf.comparing.sets import are_of_sets, compare_sets
 from infosurf.comparing.truth import Truth
 from infosurf.errors import InputError
 from infosurf.execution.ledger import Ledger
@@ -37,6 +38,8 @@ def compare(
 ) -> dict[str, pd.DataFrame] | None:
     """Measure searches against an exact surface, and return the report's tables by name.
 
+    Searches for sets are measured against every set of the grid's designs.
+
     Args:
         grid: The folder of a finished exact grid.
         searches: Folders of finished searches. Without any, fresh ones stand in.
@@ -56,8 +59,11 @@ def compare(
         folder = ResultsFolder(out, "compare")
         check_writable(folder.path)
         truth = Truth(grid, job, pool)
-        searched = search_job(truth.job)
-        given = [given_run(path, truth.job, pool) for path in searches]
+        finished = [same_study(path, truth.job, pool) for path in searches]
+        if are_of_sets(finished) if finished else truth.job.treatments:
+            return compare_sets(truth, finished, seeds, folder, pool)
+        searched = search_job(truth.job, alone=True)
+        given = [given_run(own, truth.job) for own in finished]
         known_by, outputs = identity(truth.job, folder), report_files(TABLES)
         folder.check(known_by, outputs)
         ledger = Ledger(truth.job, folder, pool)
@@ -69,7 +75,7 @@ def compare(
         recipes = list(dict.fromkeys([*([] if given else [main]), *rivals, *sized, *papers]))
         fresh = fresh_runs(searched, recipes, seeds, ledger)
         runs = given + fresh
-        named = [list(design.values()) for design in truth.job.named.values()]
+        named = [list(design.values()) for own in truth.job.named.values() for design in own]
         truth.extend(np.vstack([*named, *(run.trace.recommended for run in runs)]), ledger)
         estimates = measures.estimate_table(truth, pool)
 
@@ -111,7 +117,7 @@ def _report(
         "samples": figures.sample_sizes(final.loc[sized]),
         "estimators": figures.estimators(estimates, unit),
     }
-    best = describe(truth.job.designs[truth.best])
+    best = describe(truth.job.shown(truth.job.designs[truth.best]))
     publish(
         folder.path, "compare.html", tables, pictures, truth=truth, best=best, unit=unit, ours=final.loc[ours]
     )

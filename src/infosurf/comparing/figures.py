@@ -6,22 +6,25 @@ from matplotlib.figure import Figure
 
 from infosurf.comparing.runs import Run
 from infosurf.comparing.truth import Truth
-from infosurf.reporting.figures import COLOURS, band, new_figure, staircase
+from infosurf.reporting.figures import COLOURS, band, new_figure, staircase, with_legend
 from infosurf.study.axes import Floats
-from infosurf.surface.picture import DOTS, STAR, Picture
+from infosurf.surface.dataset import existing
+from infosurf.surface.picture import DOTS, STAR, Picture, through, varying_axes
 
 
 def surfaces(truth: Truth, run: Run, fitted: Floats) -> Figure:
-    figure, exact = new_figure(12, 3.8), truth.surface["information"]
-    rebuilt = exact.copy(data=fitted.reshape(exact.shape))
+    figure, whole, space = new_figure(12, 3.8), truth.surface["information"], truth.job.designs
+    filled = whole.copy()
+    filled.values.flat[existing(whole)] = fitted
+    best, names = space.shown(space[truth.best]), varying_axes(whole)[:2]
+    exact, rebuilt = through(whole, best, names), through(filled, best, names)
     gap = exact.copy(data=(rebuilt - exact).values).assign_attrs(long_name="reconstructed − exact")
     left, middle, right = figure.subplots(1, 3)
     shared, reach = {"vmin": float(exact.min()), "vmax": float(exact.max())}, float(abs(gap).max())
-    names = list(run.candidates.axes)
-    Picture(left, exact, **shared).mark(truth.job.designs[truth.best], **STAR)
+    Picture(left, exact, **shared).mark(best, **STAR)
     picture = Picture(middle, rebuilt, **shared)
-    picture.mark(dict(zip(names, run.trace.points.T, strict=True)), **DOTS)
-    picture.mark(dict(zip(names, run.trace.recommended[-1], strict=True)), **STAR)
+    picture.mark(space.columns(run.trace.points), **DOTS)
+    picture.mark(space.columns(run.trace.recommended[-1:]), **STAR)
     Picture(right, gap, cmap="RdBu_r", vmin=-reach, vmax=reach)
     for axes, title in zip(
         (left, middle, right), ("Exact", "Reconstructed by the search", "Difference"), strict=True
@@ -71,3 +74,14 @@ def estimators(estimates: pd.DataFrame, unit: str) -> Figure:
         axes.set(title=method, xlabel=f"exact ({unit})", ylabel=f"estimate ({unit})")
     figure.axes[0].legend(frameon=False)
     return figure
+
+
+def among_sets(values: Floats, regret: pd.DataFrame, unit: str) -> Figure:
+    """Where each way of choosing a set ends, on average, among all the sets."""
+    figure = new_figure(9, 3.6)
+    axes = figure.subplots()
+    axes.hist(values, 60, color="lightgrey")
+    for colour, (algorithm, own) in zip(COLOURS, regret.groupby("algorithm", sort=False), strict=False):
+        axes.axvline(own["information"].mean(), color=colour, label=str(algorithm))
+    axes.set(xlabel=f"information ({unit})", ylabel="sets")
+    return with_legend(figure)

@@ -12,6 +12,7 @@ from infosurf.execution.evaluation import evaluate
 from infosurf.execution.pool import Pool
 from infosurf.files.writing import apart
 from infosurf.information.edges import examine
+from infosurf.searching.continuous import surrogate_of
 from infosurf.searching.surrogate import Surrogate
 from infosurf.study.axes import Floats
 
@@ -55,7 +56,9 @@ def outcome_table(regret: pd.DataFrame) -> pd.DataFrame:
 
 def reconstruction(run: Run, truth: Truth) -> Floats:
     """The run's fitted surface at the grid's designs."""
-    trace = run.trace
+    trace, space = run.trace, run.candidates
+    if space.ranges:
+        return surrogate_of(space, trace).predict(space.shares(truth.job.designs.points()))[0]
     surrogate = Surrogate(run.candidates, trace.points, trace.information, trace.standard_error)
     return surrogate.predict(truth.job.designs.points())[0]
 
@@ -85,7 +88,9 @@ def estimate_table(truth: Truth, pool: Pool) -> pd.DataFrame:
             sampled = job.with_information(method=method, samples=samples, target_error=None)
             values = evaluate(sampled, [job.design_at(at) for at in probed], pool)
             own = {"method": method, "samples": samples, "exact": truth.values[probed], **vars(values)}
-            table = pd.DataFrame(job.designs.points()[probed], columns=apart(job.designs.axes, own))
+            table = pd.DataFrame(job.designs.columns(job.designs.points()[probed])).set_axis(
+                apart(job.designs.axes, own), axis=1
+            )
             tables.append(table.assign(**own))
     return pd.concat(tables, ignore_index=True)
 
@@ -122,14 +127,19 @@ def timing_table(truth: Truth, estimators: pd.DataFrame, ours: pd.DataFrame) -> 
 
 def named_table(truth: Truth) -> pd.DataFrame:
     job = truth.job
-    points = np.array([list(design.values()) for design in (job.designs[truth.best], *job.named.values())])
+    named = {label: own[0] for label, own in job.named.items() if len(own) == 1}
+    points = np.array([list(design.values()) for design in (job.designs[truth.best], *named.values())])
     information = truth.at(points)
-    examined = [examine(job.tables, truth.design(point), briefly=True) for point in points]
+    examined = [examine(job.tables, job.design_of(point), briefly=True) for point in points]
     own = {
         "information": information,
         "percent_of_best": 100 * information / (truth.values[truth.best] or 1),
         "on_a_knife_edge": ["yes" if e.on_edge else "unknown" if e.failure else "no" for e in examined],
     }
-    table = pd.DataFrame(points, columns=apart(job.designs.axes, ["design", *own])).assign(**own)
-    table.insert(0, "design", ["best on the grid", *job.named])
+    table = (
+        pd.DataFrame(job.designs.columns(points))
+        .set_axis(apart(job.designs.axes, ["design", *own]), axis=1)
+        .assign(**own)
+    )
+    table.insert(0, "design", ["best on the grid", *named])
     return table.sort_values("information", ascending=False, kind="stable")

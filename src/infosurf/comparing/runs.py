@@ -18,13 +18,17 @@ from infosurf.files.arrays import read_arrays, write_arrays
 from infosurf.files.results import FORMAT, ResultsFolder, Where, differences
 from infosurf.job.job import Job
 from infosurf.job.stored import identity
-from infosurf.searching.gpucbpe import budget_of, gp_ucb_pe
+from infosurf.searching.continuous import maximise, unit_grid
+from infosurf.searching.gpucbpe import budget_of
 from infosurf.searching.objective import JobObjective
+from infosurf.searching.proposals import allowed_at
 from infosurf.searching.search import TRACE
 from infosurf.searching.trace import Objective, Trace
-from infosurf.study.axes import Grid, Ints
+from infosurf.study.axes import Floats
+from infosurf.study.space import Space
 
 OURS, RANDOM, GRIDS = "GPUCB-PE", "random search", "ever finer grids"
+_MOST_IN_A_GRID = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,32 +45,41 @@ class Recipe:
 class Run:
     recipe: Recipe
     seed: int
-    candidates: Grid
+    candidates: Space
     trace: Trace
 
 
-def given_run(folder: Where, job: Job, pool: Pool) -> Run:
-    """A finished search, which must be of the same study as `job`."""
+def same_study(folder: Where, job: Job, pool: Pool) -> ResultsFolder:
+    """A finished search's folder, which must be of the same study as `job`."""
     results = ResultsFolder(folder, "search")
-    record, own = results.record(), identity(job, results)
-    theirs, arrays = record["identity"], read_arrays(results.store / TRACE)
-    if arrays is None:
+    theirs, own = results.record()["identity"], identity(job, results)
+    if not (results.path / "result.json").exists():
         raise InputError(f"{folder}: the search is unfinished. Run `infosurf search` again to finish it.")
 
     def study(described: dict) -> dict:
         scoring = {key: described["information"][key] for key in ("criterion", "reference", "unit")}
-        return {key: described[key] for key in own} | {
-            "design": list(described["design"]),
-            "information": scoring,
-            "blocks": 0,
-        }
+        design = described["design"]
+        axes = list(design[0] if isinstance(design, list) else design)
+        free = {"design": axes, "allowed": 0, "information": scoring, "blocks": 0}
+        return {key: described.get(key) for key in own} | free
 
     if changes := differences(study(theirs), study(own)):
         raise InputError(f"{folder}: searched another study than the grid's: {'; '.join(changes[:3])}.")
     Ledger(job, results, pool)  # This refuses a search of models that have changed since.
+    return results
+
+
+def given_run(results: ResultsFolder, job: Job) -> Run:
+    record, arrays = results.record(), read_arrays(results.store / TRACE)
+    if arrays is None:
+        raise InputError(f"{results.path}: its record of evaluations is lost. Run `infosurf search` again.")
+    theirs = record["identity"]
     sampling = theirs["information"]
     recipe = Recipe(OURS, sampling["method"], sampling.get("samples", 0), record["stop"])
-    candidates = Grid({name: np.array(values) for name, values in theirs["design"].items()})
+    if isinstance(theirs["design"], list):
+        candidates = job.replace(design=theirs["design"]).designs
+    else:
+        candidates = Space.parse(theirs["design"], job.quantities)
     return Run(recipe, theirs["seed"], candidates, Trace(**arrays))
 
 
@@ -87,7 +100,7 @@ def fresh_runs(job: Job, recipes: Sequence[Recipe], seeds: int, ledger: Ledger) 
     for place, trace in pool.run(
         partial(_run, job), [wanted[at] for at in missing], 2.0 * len(missing), "searches"
     ):
-        ledger.add(dict(zip(job.designs.axes, point, strict=True)) | job.fixed for point in trace.points)
+        ledger.add(map(job.design_of, trace.points))
         write_arrays(files[missing[place]], trace.arrays())
         traces[missing[place]] = trace
     return [Run(*task, job.designs, trace) for task, trace in zip(wanted, traces, strict=True) if trace]
@@ -99,40 +112,34 @@ def _run(job: Job, task: tuple[Recipe, int]) -> Trace:
     job = job.with_information(
         method=recipe.method, samples=recipe.samples, seed=seed, target_error=target_error
     )
-    objective, budget = (
-        JobObjective(job, Pool(Backend(), ExitStack(), False)),
-        budget_of(job.designs, job.search),
-    )
+    objective, space = JobObjective(job, Pool(Backend(), ExitStack(), False)), job.designs
     if recipe.algorithm == OURS:
-        return gp_ucb_pe(
-            job.designs, objective, job.search.model_copy(update={"stop": recipe.stop}), seed
-        ).trace
-    shuffled = np.random.default_rng(seed).permutation(len(job.designs))[:budget, None]
-    return best_seen(
-        job.designs, objective, iter(shuffled) if recipe.algorithm == RANDOM else _grids(job.designs), budget
-    )
+        return maximise(space, objective, job.search.model_copy(update={"stop": recipe.stop}), seed).trace
+    shuffled = np.random.default_rng(seed).permutation(space.points())[:, None]
+    batches = iter(shuffled) if recipe.algorithm == RANDOM else _grids(space)
+    return best_seen(objective, batches, budget_of(space, job.search))
 
 
-def best_seen(candidates: Grid, objective: Objective, batches: Iterator[Ints], budget: int) -> Trace:
-    """Evaluate given batches, and recommend the highest value so far."""
-    points, parts, best, used = candidates.points(), [], (-np.inf, 0), 0
+def best_seen(objective: Objective, batches: Iterator[Floats], budget: int) -> Trace:
+    """Evaluate given batches of points, and recommend the highest value so far."""
+    parts, best, used = [], (-np.inf, list[float]()), 0
     for number, batch in enumerate(batches):
-        if used >= budget:
+        points, values = objective(batch[: budget - used], number)
+        best = max(best, *zip(values.information.tolist(), points.tolist(), strict=True))
+        parts.append(Trace.of_batch(number, points, values, np.array(best[1])))
+        if (used := used + len(points)) >= budget:
             break
-        chosen, values = objective(batch[: budget - used], number)
-        best = max(best, *zip(values.information.tolist(), chosen.tolist(), strict=True))
-        parts.append(Trace.of_batch(number, points[chosen], values, points[best[1]]))
-        used += len(chosen)
     return Trace.joined(parts)
 
 
-def _grids(candidates: Grid) -> Iterator[Ints]:
-    """The candidates nearest to grids of 2, 3, 4, ... points an axis, each candidate once."""
-    seen = np.zeros(candidates.shape, bool)
-    for count in range(2, max(candidates.shape) + 1):
-        before = seen.copy()
-        seen[
-            np.ix_(*(np.linspace(0, length - 1, count).round().astype(int) for length in candidates.shape))
-        ] = True
-        if len(new := np.flatnonzero(seen & ~before)):
-            yield new
+def _grids(space: Space) -> Iterator[Floats]:
+    """The designs nearest to grids of 2, 3, 4, ... points an axis, each design once."""
+    seen, lengths = set[tuple[float, ...]](), unit_grid(space).shape
+    for count in range(2, max(lengths) + 1):
+        along = (
+            np.unique(np.linspace(0, length - 1, count).round()) / max(length - 1, 1) for length in lengths
+        )
+        shares = np.array([*itertools.islice(itertools.product(*along), _MOST_IN_A_GRID)])
+        if new := [own for own in dict.fromkeys(map(tuple, allowed_at(space, shares))) if own not in seen]:
+            seen.update(new)
+            yield np.array(new)

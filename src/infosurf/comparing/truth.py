@@ -14,8 +14,9 @@ from infosurf.files.arrays import read_arrays, write_arrays
 from infosurf.files.results import ResultsFolder, Where
 from infosurf.job.job import JobLike
 from infosurf.job.stored import stored_job
-from infosurf.study.axes import Floats, Grid
-from infosurf.surface.dataset import load_surface
+from infosurf.study.axes import Floats
+from infosurf.study.space import Space
+from infosurf.surface.dataset import existing, load_surface
 from infosurf.surface.ranking import ranking
 
 
@@ -28,7 +29,9 @@ class Truth:
         self.surface = load_surface(folder)
         scored = json.loads(self.surface.attrs["resolved_job"])  # `reduce` may have scored it anew.
         self.job = original.with_information(scored["model_priors"], **scored["information"])
-        self.values = self.surface["information"].values.ravel()
+        self.values = self.surface["information"].values.ravel()[
+            places := existing(self.surface["information"])
+        ]
         if self.job.information.method != "exact" or not np.isfinite(self.values).all():
             raise InputError(
                 f'{folder}: regret needs a finite surface made with method = "exact". Use such a grid.'
@@ -36,7 +39,7 @@ class Truth:
         ledger = Ledger(original, results, pool)
         if (results.store / "blocks").exists():
             recheck(original, Store(results.store / "blocks"), ledger)
-        self.best = ranking(self.surface["information"])[0]
+        self.best = int(np.searchsorted(places, ranking(self.surface["information"])[0]))
         self._known: dict[tuple[float, ...], float] = {}
         self._learn(self.job.designs.points(), self.values)
 
@@ -44,26 +47,27 @@ class Truth:
         """Make sure that the exact value at each point is known. The ledger's folder keeps the new ones."""
         file, on_grid = ledger.folder.store / "exact_values.h5", set(self._known)
         if kept := read_arrays(file):
-            vouched = [not ledger.lacks([self.design(point)]) for point in kept["points"]]
+            vouched = [not ledger.lacks([self.job.design_of(point)]) for point in kept["points"]]
             self._learn(kept["points"][vouched], kept["values"][vouched])
         if new := [key for key in dict.fromkeys(_keys(points)) if key not in self._known]:
             wanted = dict(zip(_keys(points), points, strict=True))
-            designs = [self.design(wanted[key]) for key in new]
+            designs = [self.job.design_of(wanted[key]) for key in new]
             values = evaluate_and_keep(self.job, designs, ledger, "exact values off the grid")
             self._learn(np.array(new), values.information)
             off_grid = {key: value for key, value in self._known.items() if key not in on_grid}
-            ledger.add(map(self.design, np.array(list(off_grid))))
+            ledger.add(map(self.job.design_of, np.array(list(off_grid))))
             write_arrays(file, {"points": np.array(list(off_grid)), "values": np.array([*off_grid.values()])})
-
-    def design(self, point: Floats) -> dict[str, float]:
-        return dict(zip(self.job.designs.axes, point.tolist(), strict=True)) | self.job.fixed
 
     def at(self, points: Floats) -> Floats:
         return np.array([self._known[key] for key in _keys(points)])
 
-    def best_among(self, candidates: Grid) -> float:
+    def best_among(self, candidates: Space) -> float:
         """The best exact value known at any candidate."""
-        return max(self._known.get(key, -np.inf) for key in _keys(candidates.points()))
+        if not candidates.ranges:
+            return max(self._known.get(key, -np.inf) for key in _keys(candidates.points()))
+        points, values = np.array(list(self._known)), np.array([*self._known.values()])
+        low, high = np.array([(own[0], own[-1]) for own in candidates.axes.values()]).T
+        return float(values[((points >= low) & (points <= high)).all(axis=1)].max())
 
     def _learn(self, points: Floats, values: Floats) -> None:
         self._known |= zip(_keys(points), values.tolist(), strict=True)

@@ -58,7 +58,7 @@ def _nudged(treatment: Treatment, design: Design) -> Iterator[dict[str, float]]:
     for name, quantity in treatment.game.quantities.items():
         for near in ({**design, name: design[name] + step} for step in (-NUDGE, NUDGE)):
             with contextlib.suppress(InputError):
-                if quantity.allows(near[name]):
+                if quantity.allows(near[name]) and name not in dict(treatment.protocol.names):
                     beside = Treatment(treatment.game, treatment.protocol, near)
                     _ = beside.schedule, spread(beside.rules)
                     yield near

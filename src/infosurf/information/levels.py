@@ -9,13 +9,12 @@ more axis after the first: the variants of `integration`, or length 1 where no i
 import math
 import zlib
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from infosurf.information.integration import REPLICATES, Weighted, cloud_size, integrals, weighted_points
-from infosurf.information.scorers import Scorer, lines_of, scorer_of
+from infosurf.information.scorers import lines_of, scorers_of
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.caller import Values
 from infosurf.study.mixture import SHARES, TYPE, Mixture
@@ -176,7 +175,11 @@ class Levels:
     def _of_type(self, kind: int, units: Ints, values: Values) -> Floats:
         own = {name: values[name] for name in self._population.tables[kind].points}
         shape = np.broadcast_shapes((1,) * self._mesh.ndim, *(array.shape for array in own.values()))
-        return self._scorers[kind].logs(units, own, shape).reshape(len(units), 1, *shape[1:])
+        return (
+            scorers_of(self._population, self._sessions)[kind]
+            .logs(units, own, shape)
+            .reshape(len(units), 1, *shape[1:])
+        )
 
     def _known(self, level: int, units: Ints) -> dict[str, Floats]:
         """The true values of the level's parameters that the population knows."""
@@ -191,14 +194,6 @@ class Levels:
         assert self._sessions.drawn is not None
         drawn = self._sessions.drawn.values[name]
         return self._mesh.along(drawn.ravel()[self._parts[STUDY][units, 0] if level == STUDY else units], [0])
-
-    @cached_property
-    def _scorers(self) -> Sequence[Scorer]:
-        """For each type. Their owners are the last level's units, and the sessions keep them."""
-        population, kept = self._population, self._sessions.kept
-        for table in (table for table in population.tables if table not in kept):
-            kept[table] = scorer_of(table, self._sessions, self._last == PLAYER, not population.clouds)
-        return [kept[table] for table in population.tables]
 
     def _numbers(self, level: int, values: Values) -> int:
         """About how many numbers one unit needs at once, apart from those of the levels below it."""

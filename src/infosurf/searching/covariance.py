@@ -84,11 +84,15 @@ class Covariance:
         return float(np.sqrt(variances.mean()))
 
 
-def fit_covariance(inputs: Floats, targets: Floats, errors: Floats) -> Covariance:
+def fit_covariance(inputs: Floats, targets: Floats, errors: Floats, smoothness: float = 1.0) -> Covariance:
     """The most probable covariance, given n `targets` and their `errors` at `inputs` (n, axes). O(n³)."""
     axes = inputs.shape[1]
-    usual_ridged = Covariance(matern, amplitude=1.0, nugget=0.04, noise=0.1, lengths=np.full(axes, 0.3))
-    usual_smooth = Covariance(gaussian, amplitude=1.2, nugget=0.02, noise=0.1, lengths=np.full(axes, 0.35))
+    usual_ridged = Covariance(
+        matern, amplitude=1.0, nugget=0.04, noise=0.1, lengths=np.full(axes, 0.3 * smoothness)
+    )
+    usual_smooth = Covariance(
+        gaussian, amplitude=1.2, nugget=0.02, noise=0.1, lengths=np.full(axes, 0.35 * smoothness)
+    )
     ridged, ridged_cost = _fit(usual_ridged, inputs, targets, errors)
     smooth, smooth_cost = _fit(usual_smooth, inputs, targets, errors)
     return smooth if smooth_cost + _SMOOTH_HANDICAP < ridged_cost else ridged

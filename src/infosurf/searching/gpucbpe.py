@@ -8,19 +8,22 @@ import numpy as np
 from scipy.stats import qmc
 
 from infosurf.job.settings.search import SearchSettings
+from infosurf.searching.proposals import are_among
 from infosurf.searching.stopping import stopping_rule
 from infosurf.searching.surrogate import Surrogate
 from infosurf.searching.trace import Objective, Trace
 from infosurf.study.axes import Floats, Grid, Ints
+from infosurf.study.space import Space
 
 _PROMISING = 0.6
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """The search, its last fit at every candidate, and why it ended."""
+    """The search, its last fit at each of some `designs`, and why it ended."""
 
     trace: Trace
+    designs: Space
     mean: Floats
     deviation: Floats
     reason: str
@@ -34,7 +37,7 @@ def budget_of(candidates: Grid, settings: SearchSettings) -> int:
     return settings.budget or 40 * varying_axes(candidates)
 
 
-def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, seed: int) -> Found:
+def gp_ucb_pe(candidates: Space, objective: Objective, settings: SearchSettings, seed: int) -> Found:
     """The recommendation is always the candidate with the highest fitted mean, not the luckiest draw."""
     points, budget = candidates.points(), budget_of(candidates, settings)
     usual_start = 4 * varying_axes(candidates)
@@ -43,10 +46,10 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
     settled = np.zeros(len(points), bool)  # Exact values gain nothing from a second look.
     parts: list[Trace] = []
     while True:
-        chosen, values = objective(wanted, len(parts))
+        chosen, values = objective(points[wanted], len(parts))
         started = time.thread_time()
-        settled[chosen] = values.standard_error == 0
-        seen = Trace.joined([*parts, Trace.of_batch(len(parts), points[chosen], values, points[0])])
+        settled |= are_among(points, chosen[values.standard_error == 0])
+        seen = Trace.joined([*parts, Trace.of_batch(len(parts), chosen, values, points[0])])
         surrogate = Surrogate(candidates, seen.points, seen.information, seen.standard_error)
         mean, deviation = surrogate.predict(points)
         reason = ""
@@ -61,9 +64,9 @@ def gp_ucb_pe(candidates: Grid, objective: Objective, settings: SearchSettings, 
             margin = math.sqrt(settings.beta) * surrogate.caution * deviation
             wanted = next_batch(surrogate, points, mean, margin, ~settled, size)
         best, thinking = points[mean.argmax()], time.thread_time() - started
-        parts.append(Trace.of_batch(len(parts), points[chosen], values, best, thinking))
+        parts.append(Trace.of_batch(len(parts), chosen, values, best, thinking))
         if reason:
-            return Found(Trace.joined(parts), mean, deviation, reason)
+            return Found(Trace.joined(parts), candidates, mean, deviation, reason)
 
 
 def next_batch(
@@ -84,8 +87,11 @@ def next_batch(
     return np.array(chosen)
 
 
-def sobol_start(candidates: Grid, count: int, seed: int) -> Ints:
+def sobol_start(candidates: Space, count: int, seed: int) -> Ints:
     """The distinct candidates in whose cells the first scrambled Sobol points fall."""
     unit = qmc.Sobol(len(candidates.axes), rng=seed).random_base2(math.ceil(math.log2(count)))[:count]
-    cells = np.ravel_multi_index(tuple((unit * candidates.shape).astype(int).T), candidates.shape)
+    if candidates.is_whole:
+        cells = np.ravel_multi_index(tuple((unit * candidates.shape).astype(int).T), candidates.shape)
+    else:
+        cells = candidates.nearest(unit)
     return np.array(list(dict.fromkeys(cells.tolist())))

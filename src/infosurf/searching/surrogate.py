@@ -19,6 +19,7 @@ class Surrogate:
     """The latent surface, given noisy values at `points`. Inputs are scaled to the box of `candidates`.
 
     Known standard errors are the noise. Where they are NaN, a noise level is learnt from the values.
+    `smoothness` scales the lengths that are expected along the axes.
 
     Information jumps where players change their minds, so the best design of a rough surface lies further
     from its neighbours than a Gaussian process expects. The deviation of each design not yet evaluated
@@ -27,7 +28,9 @@ class Surrogate:
     is above, surprises also have heavier tails than normal, and bounds should be `caution` times as wide.
     """
 
-    def __init__(self, candidates: Grid, points: Floats, values: Floats, errors: Floats) -> None:
+    def __init__(
+        self, candidates: Grid, points: Floats, values: Floats, errors: Floats, smoothness: float = 1.0
+    ) -> None:
         low, high = np.array([(axis.min(), axis.max()) for axis in candidates.axes.values()]).T
         self._varies, self._low, self._span = high > low, low, np.where(high > low, high - low, 1)
         known = np.nan_to_num(errors)
@@ -35,7 +38,7 @@ class Surrogate:
         spread = max((values / largest).std(), (known / largest).mean()) or 1.0
         self._centre, self._scale = values.mean(), largest * spread
         self._inputs, self._targets = self._unit(points), (values - self._centre) / self._scale
-        self._covariance = fit_covariance(self._inputs, self._targets, errors / self._scale)
+        self._covariance = fit_covariance(self._inputs, self._targets, errors / self._scale, smoothness)
         self._noise = self._covariance.noise_variances(errors / self._scale)
         roughness = self._covariance.roughness(1 / (np.array(candidates.shape)[self._varies] - 1))
         ruggedness = roughness * spread / _ROUGH

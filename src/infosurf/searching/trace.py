@@ -9,9 +9,9 @@ from infosurf.blocks.reduction import Values
 from infosurf.files.arrays import Arrays
 from infosurf.study.axes import Floats, Ints
 
-Objective = Callable[[Ints, int], tuple[Ints, Values]]
-"""Evaluates candidates as batch number n, on fresh samples. It returns which ones it evaluated, since a
-resumed search answers with the batch that it had stored."""
+Objective = Callable[[Floats, int], tuple[Floats, Values]]
+"""Evaluates points as batch number n, on fresh samples. It returns which ones it evaluated, since a resumed
+search answers with the batch that it had stored."""
 
 
 @dataclass(frozen=True, eq=False)

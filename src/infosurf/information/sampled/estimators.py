@@ -1,7 +1,7 @@
 """Monte Carlo: the mean of exact log ratios over simulated datasets, and its standard error."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -160,17 +160,7 @@ def _tally_batch(
     by_model = {
         m: log_likelihoods(populations[m], scored, sampling.seed, first) for m in (term.model, *term.rivals)
     }
-    variants = np.zeros((len(populations), max(map(len, by_model.values())), len(scored)))
-    for m, found in by_model.items():
-        variants[m] = found
-    logs = variants[:, 0]
-    if np.isinf(logs[term.model, : len(datasets)]).any():
-        raise RunError(
-            f"model {truth.name} allows its own data only in a sliver of its prior, which the integral did "
-            "not find. Let it tremble, or list its parameters' values."
-        )
-    with np.errstate(invalid="ignore"):  # The model itself may rule an altered copy out.
-        values, *left_out = _values(terms, term, variants)
+    logs, values, left_out = _scored(terms, term, by_model, truth.name, len(datasets))
     own, met = values[: len(datasets)], values[: len(scored) - len(copies)]
 
     originals, altered = slice(len(copies)), slice(len(met), None)
@@ -186,6 +176,34 @@ def _tally_batch(
     return Tally.of(
         np.array([own.sum(), np.square(own).sum(), met.min(), met.max(), missed, *shifts])[:, None]
     )
+
+
+def plain_tally(
+    terms: Sequence[Divergence], term: Divergence, by_model: Mapping[int, Floats], name: str
+) -> Tally:
+    """One term's, without surprises, from log likelihoods of the datasets of the model with this `name`."""
+    _, values, left_out = _scored(terms, term, by_model, name, None)
+    if np.isinf(values).any():
+        return Tally.of(np.full((5, 1), np.inf))
+    shifts = [(others - values).sum() for others in left_out]
+    return Tally.of(np.c_[[values.sum(), np.square(values).sum(), values.min(), values.max(), 0, *shifts]])
+
+
+def _scored(
+    terms: Sequence[Divergence], term: Divergence, by_model: Mapping[int, Floats], name: str, own: int | None
+) -> tuple[Floats, Floats, list[Floats]]:
+    """The log likelihoods, the `_values`, and those without each set of points. `own` datasets come first."""
+    variants = np.zeros((len(term.against), max(map(len, by_model.values())), by_model[term.model].shape[1]))
+    for m, found in by_model.items():
+        variants[m] = found
+    if np.isinf(variants[term.model, 0, :own]).any():
+        raise RunError(
+            f"model {name} allows its own data only in a sliver of its prior, which the integral did "
+            "not find. Let it tremble, or list its parameters' values."
+        )
+    with np.errstate(invalid="ignore"):  # The model itself may rule an altered copy out.
+        values, *left_out = _values(terms, term, variants)
+    return variants[:, 0], values, left_out
 
 
 def _values(terms: Sequence[Divergence], term: Divergence, logs: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""The information of a study of several designs, which share their parameters."""
