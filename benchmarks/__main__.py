@@ -25,6 +25,8 @@ SECTIONS = (
     "studies",
     "learning",
     "searching",
+    "ranges",
+    "sets",
     "fitting",
     "estimation",
     "adaptive",

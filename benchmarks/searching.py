@@ -11,7 +11,6 @@ from benchmarks.harness import ROOT, THREE, peer_python, process, table
 from infosurf.blocks.reduction import Values
 from infosurf.job.settings.search import SearchSettings
 from infosurf.searching.gpucbpe import gp_ucb_pe
-from infosurf.study.axes import Grid
 
 PEER_SEEDS, PEER_BUDGET = 12, 24
 BESIDE_PEERS = {
@@ -69,12 +68,12 @@ def surfaces(folder):
         )
 
 
-def ours(grid: Grid, values, error, seed, **settings):
+def ours(grid, values, error, seed, **settings):
     rng, started = np.random.default_rng(seed), time.process_time()
 
-    def objective(chosen, batch):
-        each = np.ones(len(chosen))
-        return chosen, Values(values[chosen] + error * rng.normal(size=len(chosen)), error * each, 0 * each)
+    def objective(points, batch):
+        chosen, each = [grid.place(grid.design(own)) for own in points], np.ones(len(points))
+        return points, Values(values[chosen] + error * rng.normal(size=len(chosen)), error * each, 0 * each)
 
     found = gp_ucb_pe(grid, objective, SearchSettings(**settings), seed)
     return (
