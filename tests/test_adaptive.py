@@ -139,9 +139,9 @@ def test_ten_thousand_trials_and_a_change_of_mind():
             design,
             int(rng.random() < models.psychometric(design["stimulus"], 1 if trial > 2000 else -1.5, 2)),
         )
-        if trial % 500 == 0:  # The shortlist of hypotheses must never show in the result.
+        if trial % 500 == 0:
             assert experiment.information() == pytest.approx(
-                experiment.belief.forecast(True)[1].sum(axis=0), abs=1e-13
+                experiment.belief.by_response()[1].sum(axis=0), abs=1e-13
             )
     assert experiment.posterior_mean()["threshold"] > 0
     assert experiment.fresh(state=experiment.state()).posterior_mean() == pytest.approx(

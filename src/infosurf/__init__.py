@@ -38,6 +38,8 @@ _HOMES = {
     "power": "fitting.power",
     "AdaptiveExperiment": "adaptive.experiment",
     "adapt": "adaptive.adapt",
+    "serve": "serving.serve",
+    "export": "serving.export",
     "init": "starter",
 }
 

@@ -6,26 +6,29 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
 from infosurf.adaptive.experiment import AdaptiveExperiment
-from infosurf.adaptive.job import AdaptiveJob
+from infosurf.adaptive.job import Truth
 from infosurf.reporting.figures import band, colour, new_figure, plain, staircase
 from infosurf.study.axes import describe
 
 _LEVELS = np.linspace(0, 1, 42)
 
 
-def beliefs(job: AdaptiveJob, finished: AdaptiveExperiment) -> Figure:
+def beliefs(truth: Truth, finished: AdaptiveExperiment) -> Figure:
     """Belief about the last response's curve, along the longest design axis, before and after a run."""
-    own, figure = finished.hypotheses, new_figure(10.5, 4)
-    grid = own.designs
-    along = max(grid.axes, key=lambda name: len(grid.axes[name]))
-    x = np.sort(grid.axes[along])
-    others = {name: float(values[len(values) // 2]) for name, values in grid.axes.items() if name != along}
-    places = [finished.designs.place(others | {along: value}) for value in x.tolist()]
+    own, space, figure = finished.hypotheses, finished.designs, new_figure(10.5, 4)
+    if space.has_rows:
+        along, others, places = "number of the design", {}, np.arange(len(space))
+        x = places + 1.0
+    else:
+        along = max(space.axes, key=lambda name: len(space.axes[name]))
+        x = np.sort(space.axes[along])
+        others = {name: values.item(len(values) // 2) for name, values in space.axes.items() if name != along}
+        places = np.array([space.place(space.shown(others | {along: value})) for value in x.tolist()])
     panels = figure.subplots(1, 2, sharey=True)
     for axes, title, weights in zip(
         panels, ("Prior", "Posterior"), (own.weights, finished.belief.weights), strict=True
     ):
-        curves = (own.likelihood(place, len(own.responses) - 1) for place in places)
+        curves = (own.likelihood(place, len(own.responses) - 1) for place in places.tolist())
         mass = np.array([np.histogram(curve, _LEVELS, weights=weights)[0] for curve in curves])
         mesh = axes.pcolormesh(
             x,
@@ -35,10 +38,12 @@ def beliefs(job: AdaptiveJob, finished: AdaptiveExperiment) -> Figure:
             cmap="magma_r",
             norm=PowerNorm(0.5, 0, 1),
         )
-        axes.plot(x, job.true_chances[-1, places], ":", color=colour(0), linewidth=2.5, label="the truth")
+        axes.plot(x, truth.chances[-1, places], ":", color=colour(0), linewidth=2.5, label="the truth")
         if len(x) > 2 and x[0] > 0 and np.allclose(np.diff(np.log(x), 2), 0):
             axes.set_xscale("log")
-        axes.set(title=title, xlabel=plain(along + (f" (at {describe(others)})" if others else "")))
+        axes.set(
+            title=title, xlabel=plain(along + (f" (at {describe(space.shown(others))})" if others else ""))
+        )
     panels[0].set_ylabel(plain(f"chance of response {own.responses[-1]}"))
     panels[1].legend(frameon=False)
     figure.colorbar(mesh, ax=panels, label="probability")

@@ -1,25 +1,32 @@
 """Every hypothesis's probability of every response at every design. All participants can share it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from infosurf.adaptive.cells import cut, joined
 from infosurf.adaptive.responses import Responses
+from infosurf.adaptive.sketch import Sketch
 from infosurf.errors import InputError, ModelError, located, match_keys
 from infosurf.job.priors import Needs, prior_of, resolve_model_priors
 from infosurf.study.axes import Floats, Grid, Ints, Quantity, describe
 from infosurf.study.criteria import p_log_p
 from infosurf.study.functions import NamedCall
+from infosurf.study.posterior import Posterior, log_of
 from infosurf.study.prior import Prior
 from infosurf.study.probabilities import answer_of, as_rows
+from infosurf.study.space import Space
 
 MAX_ENTRIES = 500_000_000
 _AT_ONCE = 250_000
 _NEARLY_SURE = 1 - 1e-4
 """Above this, 1 minus a probability has fewer than 12 digits."""
 Function = Callable[..., Any]
+Place = int | tuple[float, ...]
+"""A design's place, or off the grid its point."""
 
 
 class Hypotheses:
@@ -29,28 +36,34 @@ class Hypotheses:
     the first where there are only two, and last Σ p log p over the responses. So one product of the
     table with the posterior gives all that a trial needs.
 
-    A model need not answer at a design that is not `allowed`; `unanswered` holds its error there.
+    A model need not answer where its prior is 0, nor at a design that is not `allowed`; `unanswered` holds
+    its error there.
     `rounded_to_zero` holds the (design, response) at which 1 minus a model's probabilities is 0 somewhere.
     """
 
     def __init__(
         self,
-        model: Function | Sequence[Function] | Mapping[str, Function],
-        designs: Grid,
+        models: Mapping[str, NamedCall],
+        designs: Space,
         parameters: Mapping[str, Any],
         allowed: np.ndarray,
         responses: Responses,
         prior: Any,
         model_priors: Any,
+        points: int | None,
     ) -> None:
         self.designs, self.responses, self._responses = designs, responses.labels, responses
-        self.models = _named(model)
+        self.models = models
         if not isinstance(parameters, Mapping):
             raise InputError('parameters: give axes by name, as {"slope": [1, 2]}.')
         if clash := designs.axes.keys() & parameters.keys():
             raise InputError(f"{min(clash)!r} is both a design axis and a parameter. Rename one.")
         several = len(self.models) > 1
-        self.priors = _priors(self.models, designs, parameters, prior)
+        given = _priors(self.models, designs, parameters, prior)
+        with located("parameters"):
+            self.cut = {name: cut(own, points) for name, own in given.items()}
+            """Each model's listed prior, and the cells of its continuous ones."""
+            self.priors = {name: joined(*own) for name, own in self.cut.items()}
         with located("model_priors"):
             if not several and model_priors is not None and np.size(model_priors) != 1:
                 raise InputError("there is only one model. Remove them, or give the other models.")
@@ -58,6 +71,7 @@ class Hypotheses:
         self.weights = np.concatenate(
             [s * p.weights.ravel() for s, p in zip(shares, self.priors.values(), strict=True)]
         )
+        self.before_trials = Posterior(log_of(self.weights), self.weights)
         self.starts = np.cumsum([0, *(len(prior.grid) for prior in self.priors.values())])
         self.implied = int(len(self.responses) == 2)
         shape = (len(self.responses) - self.implied + 1, len(designs), len(self.weights))
@@ -74,11 +88,12 @@ class Hypotheses:
             places = np.flatnonzero(allowed == wanted)
             for start in range(0, len(places), step):
                 self._fill(places[start : start + step], wanted)
+        self.sketch = Sketch.of(self.table.reshape(-1, len(self.weights)))
 
     def _fill(self, places: Ints, needed: bool) -> None:
         """Enter some designs in the table."""
         try:
-            answers = [self._answer(name, self._points[places], p.grid) for name, p in self.priors.items()]
+            answers = [self._answer(name, self._points[places], p) for name, p in self.priors.items()]
         except ModelError as error:
             if needed:
                 raise
@@ -96,8 +111,11 @@ class Hypotheses:
             if not np.array_equal(rows[0, at], 1 - rows[1, at]):
                 self._first_response[int(places[at])] = rows[0, at].copy()
 
-    def likelihood(self, design: int, response: int) -> Floats:
+    def likelihood(self, design: Place, response: int) -> Floats:
         """Each hypothesis's probability of one response."""
+        if isinstance(design, tuple):
+            answers = (self.evaluate(name, np.array([design]), own) for name, own in self.priors.items())
+            return np.concatenate([own[response, 0] for own in answers])
         if response >= self.implied:
             return self.table[response - self.implied, design]
         kept = self._first_response.get(design)
@@ -116,22 +134,31 @@ class Hypotheses:
             lines[response, design] = p_log_p(self.likelihood(design, response))
         return lines
 
-    def evaluate(self, name: str, designs: Floats, grid: Grid) -> Floats:
-        """One model's probabilities, of shape (responses, designs, points of `grid`)."""
-        return self._answer(name, designs, grid)[0]
+    def shared(self) -> list[str]:
+        """The parameters that every model has."""
+        first, *others = (own.grid.axes for own in self.priors.values())
+        return [name for name in first if all(name in own for own in others)]
 
-    def _answer(self, name: str, designs: Floats, grid: Grid) -> tuple[Floats, list[int]]:
+    def evaluate(self, name: str, designs: Floats, prior: Prior) -> Floats:
+        """One model's probabilities, of shape (responses, designs, points of the prior's grid)."""
+        return self._answer(name, designs, prior)[0]
+
+    def _answer(self, name: str, designs: Floats, prior: Prior) -> tuple[Floats, list[int]]:
         """`evaluate`, and the place of the response that the model left out, if any."""
-        shape, names = (len(designs), *grid.shape), list(self.designs.axes)
-        columns = designs.T.reshape(len(names), -1, *[1] * len(grid.shape))
+        grid, space = prior.grid, self.designs
+        shape, has_weight = (len(designs), *grid.shape), prior.weights > 0
+        columns = {key: own.reshape(-1, *[1] * len(grid.shape)) for key, own in space.arrays(designs).items()}
 
         def at(point: int) -> str:
             design, own = divmod(point, len(grid))
-            return describe(dict(zip(names, designs[design], strict=True)) | grid[own])
+            return describe(space.shown(space.design(designs[design])) | grid[own])
 
         with located(f"model {name}"):
-            arguments = dict(zip(names, columns, strict=True)) | grid.mesh()
-            answer = self._responses.by_label(answer_of(self.models[name], arguments, grid.axes))
+            answer = self._responses.by_label(answer_of(self.models[name], columns | grid.mesh(), grid.axes))
+            if isinstance(answer, Mapping) and answer and not has_weight.all():
+                even = 1 / (len(answer) + (len(answer) == len(self.responses) - 1))
+                with suppress(TypeError, ValueError):  # What does not fit is named below.
+                    answer = {label: np.where(has_weight, own, even) for label, own in answer.items()}
             rows = as_rows(answer, self.responses, shape, at).reshape(-1, len(designs), len(grid))
         return rows, [place for place, response in enumerate(self.responses) if response not in answer]
 
@@ -160,14 +187,10 @@ def _priors(
             listed = dict.fromkeys([*(name for name in table if name in taken[model]), *own], Quantity())
             call.check([*designs.axes, *listed])
         priors[model] = prior_of(model, Needs(listed, ()), table, own, weights.get(model))
-        if others := priors[model].others:
-            raise InputError(
-                f"parameters: {others[0].name}: list its values, without `per` or `distribution`."
-            )
     return priors
 
 
-def _named(model: Any) -> dict[str, NamedCall]:
+def named_models(model: Function | Sequence[Function] | Mapping[str, Function]) -> dict[str, NamedCall]:
     if isinstance(model, Mapping):
         named = list(model.items())
     else:

@@ -1,9 +1,9 @@
-"""The job file of `adapt`: an adaptive experiment, a true participant, and how often to simulate."""
+"""The job file of `adapt` and `serve`: an adaptive experiment, and what each of those needs beside it."""
 
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -11,17 +11,20 @@ from pydantic import Field
 from infosurf.adaptive import models
 from infosurf.adaptive.experiment import AdaptiveExperiment
 from infosurf.adaptive.setup import STRATEGIES
+from infosurf.adaptive.stopping import Stop
 from infosurf.errors import InputError, located, match_keys, match_name
 from infosurf.files.results import Where
 from infosurf.files.toml import read_toml
 from infosurf.job.fingerprint import fingerprint
 from infosurf.job.settings.base import Settings
+from infosurf.job.settings.server import ServerSettings
 from infosurf.job.user_code import UserCode, is_reference
-from infosurf.study.axes import Grid, parse_number
+from infosurf.study.axes import Floats, Grid, parse_number
 from infosurf.study.functions import NamedCall
+from infosurf.study.prior import Prior
 
-_PASSED_ON = ("parameters", "responses", "model_priors", "learn", "repeats")
-_KEYS = ("models", "design", "cost", "allowed", "stop", "truth", "simulation", *_PASSED_ON)
+_PASSED_ON = ("parameters", "responses", "model_priors", "learn", "about", "points", "repeats", "strategy")
+_KEYS = ("models", "design", "cost", "allowed", "stop", "truth", "simulation", "server", *_PASSED_ON)
 _DEFAULT_STOP = {"entropy_share": 0.5, "trials": 2000}
 
 
@@ -31,46 +34,75 @@ class Simulation(Settings):
     strategies: list[str] = Field(default=list(STRATEGIES), min_length=1)
 
 
-class AdaptiveJob:
-    """`true_chances` has shape (responses, designs)."""
+class Truth(NamedTuple):
+    """A simulated participant. `chances` has shape (responses, designs)."""
 
-    def __init__(self, file: Where) -> None:
-        path = Path(file)
-        with located(path):
-            keys, self._code = match_keys(read_toml(path)[0], _KEYS, "key"), UserCode(path.parent)
-            self.identity: dict[str, Any] = dict(keys, code_digest={})
-            listed = keys.get("models") or []
+    model: str
+    parameters: dict[str, float]
+    chances: Floats
+
+
+class AdaptiveJob:
+    """From a job's `keys`, whose paths start in `folder`. Messages call it `source`."""
+
+    def __init__(self, keys: Mapping[str, Any], folder: Path, source: object) -> None:
+        self.folder, self.source, self._code = folder, source, UserCode(folder)
+        self.code_digest: dict[str, str] = {}
+        with located(source):
+            self.keys = keys = match_keys(keys, _KEYS, "key")
+            listed, design = keys.get("models") or [], keys.get("design", {})
             with located("models"):
-                named = dict(
-                    self._function(name, models.MODELS)
-                    for name in (listed if isinstance(listed, list) else [listed])
-                )
+                names = listed if isinstance(listed, list) else [listed]
+                named = dict(self._function(name, models.MODELS) for name in names)
             with located("[stop]"):
-                stop = match_keys(
-                    keys.get("stop", _DEFAULT_STOP), [*_DEFAULT_STOP, "entropy", "budget"], "key"
-                )
+                stop = match_keys(keys.get("stop", _DEFAULT_STOP), Stop.model_fields, "key")
+            with located("[server]"):
+                self.server = ServerSettings.parse(keys.get("server"))
+            with located("[simulation]"):
+                self.simulation = Simulation.parse(keys.get("simulation"))
+                strategies = (match_name(own, STRATEGIES, "strategy") for own in self.simulation.strategies)
+                self.strategies = list(dict.fromkeys(strategies))
             self.experiment = AdaptiveExperiment(
                 named,
-                keys.get("design", {}),
+                folder / design if isinstance(design, str) else design,
                 cost=self._cost(keys.get("cost")),
                 allowed=self._function(keys["allowed"], {})[1] if "allowed" in keys else None,
                 stop={"trials": _DEFAULT_STOP["trials"]} | stop,
                 **{key: keys[key] for key in _PASSED_ON if key in keys},
             )
-            with located("[simulation]"):
-                self.simulation = Simulation.parse(keys.get("simulation"))
-                self.strategies = list(
-                    dict.fromkeys(match_name(s, STRATEGIES, "strategy") for s in self.simulation.strategies)
-                )
-            with located("[truth]"):
-                self._truth(keys.get("truth", {}))
+        self.experiment.warns = False  # Nobody watches each run. The tables hold the cautions.
+
+    @classmethod
+    def load(cls, file: Where) -> "AdaptiveJob":
+        with located(path := Path(file)):
+            keys = read_toml(path)[0]
+        return cls(keys, path.parent, path)
+
+    def truth(self) -> Truth:
+        own = self.experiment.hypotheses
+        with located(self.source), located("[truth]"):
+            names = {name: 0 for prior in own.priors.values() for name in prior.grid.axes}
+            table = match_keys(self.keys.get("truth", {}), ["model", *names], "key")
+            model = match_name(table.pop("model", next(iter(own.models))), own.models, "model")
+            axes = own.priors[model].grid.axes
+            values = {name: axis[0] for name, axis in axes.items() if len(axis) == 1}
+            values |= match_keys(table, axes, "parameter")
+            if missing := [name for name in axes if name not in values]:
+                raise InputError(f"give the simulated participant's true {missing[0]}.")
+            parameters = {name: parse_number(values[name]) for name in axes}
+            point = Grid({name: np.array([value]) for name, value in parameters.items()})
+            answered = np.setdiff1d(np.arange(len(own.designs)), list(own.unanswered))
+            chances = np.full((len(own.responses), len(own.designs)), np.nan)
+            sure = Prior(point, np.ones(point.shape))
+            chances[:, answered] = own.evaluate(model, own.designs.points()[answered], sure)[..., 0]
+        return Truth(model, parameters, chances)
 
     def _function(self, given: Any, offered: Mapping[str, Any]) -> tuple[str, Any]:
         if not is_reference(given):
             name = match_name(given, offered, "function")
             return name, offered[name]
         (file, name), function = self._code.split(given), self._code.load(given)
-        self.identity["code_digest"][name] = fingerprint(function, file)
+        self.code_digest[name] = fingerprint(function, file)
         return name, function
 
     def _cost(self, given: Any) -> Any:
@@ -83,23 +115,3 @@ class AdaptiveJob:
             function = self._function(table.pop(key, ""), models.COSTS)[1]
             constants = match_keys(table, NamedCall(function).names, "argument")
             return partial(function, **{name: parse_number(value) for name, value in constants.items()})
-
-    def _truth(self, given: Any) -> None:
-        own = self.experiment.hypotheses
-        table = match_keys(
-            given, ["model", *{name: 0 for p in own.priors.values() for name in p.grid.axes}], "key"
-        )
-        self.true_model = match_name(table.pop("model", next(iter(own.models))), own.models, "model")
-        axes = own.priors[self.true_model].grid.axes
-        values = {name: axis[0] for name, axis in axes.items() if len(axis) == 1} | match_keys(
-            table, axes, "parameter"
-        )
-        if missing := [name for name in axes if name not in values]:
-            raise InputError(f"give the simulated participant's true {missing[0]}.")
-        self.true_parameters = {name: parse_number(values[name]) for name in axes}
-        point = Grid({name: np.array([value]) for name, value in self.true_parameters.items()})
-        answered = np.setdiff1d(np.arange(len(own.designs)), list(own.unanswered))
-        self.true_chances = np.full((len(own.responses), len(own.designs)), np.nan)
-        self.true_chances[:, answered] = own.evaluate(self.true_model, own.designs.points()[answered], point)[
-            ..., 0
-        ]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from infosurf.errors import InputError
+from infosurf.files.writing import sync_folder
 
 
 class Journal:
@@ -14,11 +15,14 @@ class Journal:
 
     def append(self, record: dict[str, Any]) -> None:
         # The line break comes first, so that a record torn by a crash cannot swallow the next one.
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if is_new := not self._read:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("ab") as file:
             file.write(b"\n" + json.dumps(record).encode())
             file.flush()
             os.fsync(file.fileno())
+        if is_new:
+            sync_folder(self.path.parent)
 
     def news(self) -> list[dict[str, Any]]:
         """The records that any process has added since the last call."""

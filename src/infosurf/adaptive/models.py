@@ -20,8 +20,45 @@ def psychometric(
     stimulus: Floats, threshold: Floats, slope: Floats, guess_rate: Any = 0.0, lapse_rate: Any = 0.0
 ) -> Floats:
     """The chance of a correct answer."""
-    seen, span = logistic(slope * (stimulus - threshold)), 1 - guess_rate - lapse_rate
-    missed = seen.rest if isinstance(seen, Chance) else 1 - seen
+    seen = logistic(slope * (stimulus - threshold))
+    return _between(guess_rate, lapse_rate, seen, seen.rest if isinstance(seen, Chance) else 1 - seen)
+
+
+def weibull(
+    stimulus: Floats, threshold: Floats, slope: Any = 3.5, guess_rate: Any = 0.5, lapse_rate: Any = 0.02
+) -> Floats:
+    """The chance of a correct answer, with stimulus and threshold in decibels, as in QUEST+ (Watson 2017)."""
+    hazard = 10 ** np.minimum(slope * (stimulus - threshold) / 20, 2.8)  # Beyond that, exp would underflow.
+    return _between(guess_rate, lapse_rate, -np.expm1(-hazard), np.exp(-hazard))
+
+
+def normal(stimulus: Floats, mean: Floats, sd: Floats, lapse_rate: Any = 0.0) -> Floats:
+    """The chance of saying "more": a normal distribution function, with lapses at both ends, as in QUEST+."""
+    from scipy.special import ndtr
+
+    scores = np.clip((stimulus - mean) / sd, -37, 37)
+    return _between(lapse_rate, lapse_rate, ndtr(scores), ndtr(-scores))
+
+
+def contrast_sensitivity(
+    contrast: Floats,
+    spatial_frequency: Floats,
+    min_threshold: Floats,
+    c0: Floats,
+    cf: Floats,
+    temporal_frequency: Any = 0.0,
+    cw: Any = 0.0,
+    slope: Any = 3.0,
+    guess_rate: Any = 0.5,
+    lapse_rate: Any = 0.01,
+) -> Floats:
+    """QUEST+'s `weibull` of the contrast, whose threshold in decibels rises in line with each frequency."""
+    threshold = np.maximum(min_threshold, c0 + cf * spatial_frequency + cw * temporal_frequency)
+    return weibull(contrast, threshold, slope, guess_rate, lapse_rate)
+
+
+def _between(guess_rate: Any, lapse_rate: Any, seen: Any, missed: Any) -> Floats:
+    span = 1 - guess_rate - lapse_rate
     return Chance.of(guess_rate + span * seen, lapse_rate + span * missed)
 
 
@@ -73,5 +110,6 @@ def paid_if_accepted(offer: Floats, response: int, fee: float = 10.0) -> Floats:
     return fee + offer * response
 
 
-MODELS = {f.__name__: f for f in (psychometric, offer_acceptance, hyperbolic, exponential, risky_choice)}
+_OF_PERCEPTION = (psychometric, weibull, normal, contrast_sensitivity)
+MODELS = {f.__name__: f for f in (*_OF_PERCEPTION, offer_acceptance, hyperbolic, exponential, risky_choice)}
 COSTS = {paid_if_accepted.__name__: paid_if_accepted}

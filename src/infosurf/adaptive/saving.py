@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infosurf.adaptive.hypotheses import Hypotheses
+from infosurf.adaptive.hypotheses import Hypotheses, Place
 from infosurf.errors import InputError
 from infosurf.files.results import differences
 from infosurf.study.probes import differ, sums
@@ -20,9 +20,9 @@ Record = dict[str, Any]
 
 
 class Trial(NamedTuple):
-    """Places in the grid of designs and in the responses."""
+    """The response is given by its place."""
 
-    design: int
+    design: Place
     response: int
     cost: float
 
@@ -44,7 +44,7 @@ class Codec:
             values = map(np.arcsinh, prior.grid.axes.values())
             probes[name] = [*sums(itertools.chain(values, [own.weights[part]])), *sums(lines)]
         setup = {
-            "designs": {name: values.tolist() for name, values in own.designs.axes.items()},
+            "designs": own.designs.as_table(),
             "responses": self._responses,
             "parameters": {
                 model: {name: [len(values), float(values.sum())] for name, values in prior.grid.axes.items()}
@@ -55,13 +55,18 @@ class Codec:
 
     def record(self, number: int, trial: Trial) -> Record:
         """`number` counts from 1."""
-        response = self._responses[trial.response]
-        return {
+        record: Record = {
             "trial": number,
-            "design": self._designs[trial.design],
-            "response": response,
-            "cost": trial.cost,
+            "design": self.design(trial.design),
+            "response": self._responses[trial.response],
         }
+        return record | {"cost": trial.cost} | ({} if isinstance(trial.design, int) else {"off_grid": True})
+
+    def design(self, at: Place) -> dict[str, Any]:
+        """As users write it."""
+        space = self._designs
+        design = space[at] if isinstance(at, int) else space.design(np.array(at))
+        return space.shown(design) if space.has_names else design
 
     def dumps(self, trials: Sequence[Trial]) -> str:
         return json.dumps([self.header, *(self.record(*each) for each in enumerate(trials, 1))])
@@ -103,10 +108,12 @@ class Codec:
             records = [r for r in records if "format" not in r]
             if any(record["trial"] > number for number, record in enumerate(records, before + 1)):
                 raise InputError("a trial is missing from it. Restore it from a copy.")
-            return [
-                Trial(self._designs.place(r["design"]), self._responses.index(r["response"]), r["cost"])
-                for r in records
-            ]
+            return [*map(self._trial, records)]
+
+    def _trial(self, record: Record) -> Trial:
+        space, design = self._designs, record["design"]
+        at = space.point(design) if record.get("off_grid") else space.place(design)
+        return Trial(at, self._responses.index(record["response"]), record["cost"])
 
 
 @contextmanager

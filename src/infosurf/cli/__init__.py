@@ -26,7 +26,7 @@ COMMANDS: list[Callable[..., None]] = [
     *(surface.grid, surface.plan, surface.status, surface.reduce),
     *(searching.evaluate, searching.search, searching.compare),
     *(fitting.fit, fitting.simulate, fitting.power),
-    adaptive.adapt,
+    *(adaptive.adapt, adaptive.serve, adaptive.export),
 ]
 
 for command in COMMANDS:

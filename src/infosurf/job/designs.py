@@ -1,6 +1,6 @@
 """The `[design]` table, and the other keys that give designs, run them or cut them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -31,15 +31,28 @@ def rows_of(keys: Mapping[str, Any], game: Game, folder: Path) -> list[Mapping[s
     if given is None and isinstance(named, Mapping) and not has_defaults:
         rows = [row for own in named.values() for row in (own if isinstance(own, list | tuple) else [own])]
         given = rows if any(rows) and all(isinstance(row, Mapping) for row in rows) else None
+    return rows_in(given, axes, folder)
+
+
+def rows_in(given: Any, axes: Collection[str], folder: Path) -> list[Mapping[str, Any]] | None:
+    """From a list, a DataFrame, or a table whose header has any of these folded `axes`. Else None."""
     if isinstance(given, str | PathLike) or hasattr(given, "itertuples"):
         source = folder / given if isinstance(given, str | PathLike) else given
-        sheet = read_sheets(
-            source, lambda cells: bool(axes.intersection(cells)), "a column for each design axis"
-        )[0]
+        expected = "a column for each design axis"
+        sheet = read_sheets(source, lambda cells: any(cell in axes for cell in cells), expected)[0]
         return [{sheet.spelt[name]: _cell(row, name) for name in sheet.columns} for row in sheet.rows]
     if isinstance(given, list | tuple) and (not given or not all(isinstance(row, Mapping) for row in given)):
         raise InputError("expected axes, or rows such as `[{ A = 6, pi = 0.5 }, { A = 3, pi = 0.4 }]`.")
     return list(given) if isinstance(given, list | tuple) else None
+
+
+def with_names(quantity: Quantity, listed: Iterable[Any]) -> Quantity:
+    """An axis without bounds becomes one of names, if only those are `listed` for it, singly or in lists."""
+    values = [value for own in listed for value in (own if isinstance(own, list | tuple) else [own])]
+    if not all(map(_is_name, values)) or Quantity(default=quantity.default, label=quantity.label) != quantity:
+        return quantity
+    spellings = {value.strip().casefold(): value.strip() for value in reversed(values)}
+    return replace(quantity, names=tuple(dict.fromkeys(spellings[own.strip().casefold()] for own in values)))
 
 
 def _cell(row: Row, column: str) -> float | str:
@@ -63,17 +76,11 @@ def protocol_of(
             match_keys(own, game.quantities | SIZES, "design axis")
             for own in rows or [keys.get("design", {})]
         ]
-    given, axes = {*keys, *(name for own in tables for name in own)}, dict(game.quantities)
-    for name, quantity in game.quantities.items():
-        listed = [own.get(name, quantity.default) for own in tables]
-        values = [value for own in listed for value in (own if isinstance(own, list | tuple) else [own])]
-        if (
-            all(map(_is_name, values))
-            and Quantity(default=quantity.default, label=quantity.label) == quantity
-        ):
-            spellings = {value.strip().casefold(): value.strip() for value in reversed(values)}
-            names = tuple(dict.fromkeys(spellings[value.strip().casefold()] for value in values))
-            axes[name] = replace(quantity, names=names)
+    given = {*keys, *(name for own in tables for name in own)}
+    axes = {
+        name: with_names(quantity, (own.get(name, quantity.default) for own in tables))
+        for name, quantity in game.quantities.items()
+    }
     counts = [name for name in _COUNTS if name in given and name not in game.design]
     if len(counts) > 1:
         raise InputError("`pairs` and `groups` say the same. Keep one.")

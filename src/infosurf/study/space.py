@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from infosurf.errors import InputError, ModelError, located, match_keys
-from infosurf.study.axes import Floats, Grid, Ints, Quantity, parse_axis, parse_number
+from infosurf.study.axes import Floats, Grid, Ints, Quantity, describe, parse_axis
 from infosurf.study.functions import NamedCall
 from infosurf.study.ranges import Range
 
@@ -126,6 +126,7 @@ class Space(Grid):
         if not len(kept):
             tried = f"{len(self):,} designs" + (" that were drawn from the ranges" if self.ranges else "")
             raise InputError(f"it allows none of the {tried}. Widen it, or the design axes.")
+        vars(other).pop("_places", None)
         other._tests, other._listed = (*self._tests, test), self.points()[kept]
         if not (self.has_rows or self.ranges):
             other.places = kept if self.places is None else self.places[kept]
@@ -148,11 +149,11 @@ class Space(Grid):
         return np.column_stack(columns)
 
     def shares(self, points: Floats) -> Floats:
-        """The inverse of `at`, for sorted axes."""
+        """The inverse of `at`, where the axes are sorted."""
         columns = [
             self.ranges[name].shares(own)
             if name in self.ranges
-            else np.interp(own, values, np.linspace(0, 1, len(values)))
+            else np.interp(own, np.sort(values), np.linspace(0, 1, len(values)))
             for (name, values), own in zip(self.axes.items(), points.T, strict=True)
         ]
         return np.column_stack(columns)
@@ -178,35 +179,60 @@ class Space(Grid):
         }
         return listed | {name: own.as_table() for name, own in self.ranges.items()}
 
-    def place(self, design: Mapping[str, Any]) -> int:
-        """Rounding in the ninth digit is forgiven. Anything further off the grid is refused."""
-        if type(design) is not dict or design.keys() != self._places.keys():
-            design = match_keys(design, self._places, "design axis")
-            if len(design) < len(self._places):
-                raise InputError(f"a design needs all of {', '.join(self._places)}.")
-        place = 0
-        for name, places in self._places.items():
-            at = places.get(design[name]) if type(design[name]) is float else None
-            place = place * len(places) + (self._nearest(name, design[name]) if at is None else at)
-        return place
+    def point(self, design: Mapping[str, Any]) -> tuple[float, ...]:
+        """A design as users write it, on the grid or off it."""
+        design = match_keys(design, self.axes, "design axis")
+        if len(design) < len(self.axes):
+            raise InputError(f"a design needs all of {', '.join(self.axes)}.")
+        numbers = []
+        for name, quantity in self.quantities.items():
+            with located(name):
+                numbers.append(quantity.number(design[name]))
+        return tuple(numbers)
 
-    def evaluate(self, function: Callable[..., Any], **more: Any) -> Floats:
-        """A NumPy function of design axes, and perhaps of `more`, at every design."""
-        call = NamedCall(function)
+    def place(self, design: Mapping[str, Any], advice: str = "") -> int:
+        """Among the designs. Rounding in the ninth digit is forgiven, and anything further off is refused."""
+        is_plain = (
+            type(design) is dict and [*design] == [*self.axes] and {*map(type, design.values())} == {float}
+        )
+        point = tuple(design.values()) if is_plain and not self.has_names else self.point(design)
+        if (at := self._places.get(point)) is not None:
+            return at
+        nearest = tuple(
+            own.item(np.abs(own - x).argmin()) for x, own in zip(point, self.axes.values(), strict=True)
+        )
+        for (name, values), given, near in zip(self.axes.items(), point, nearest, strict=True):
+            if not math.isclose(near, given, rel_tol=1e-9, abs_tol=1e-12 * np.abs(values).max()):
+                self.point(design)  # This refuses what is not a finite number.
+                raise InputError(
+                    f"{name} = {given:.12g} is not on the grid. The nearest is {near:.12g}.{advice}"
+                )
+        if nearest not in self._places:
+            raise InputError(
+                f"{describe(self.shown(self.design(np.array(point))))} is none of the designs.{advice}"
+            )
+        return self._places[nearest]
+
+    def arrays(self, points: Floats) -> dict[str, np.ndarray]:
+        """Each axis's values at some points, for NumPy functions. Names are arrays of text."""
+        return {
+            name: np.array(own.names)[line.astype(int)] if own.names else line
+            for (name, own), line in zip(self.quantities.items(), points.T, strict=True)
+        }
+
+    def evaluate(self, function: Callable[..., Any], points: Floats | None = None, **more: Any) -> Floats:
+        """A NumPy function of design axes, and perhaps of `more`, at some points or at every design."""
+        call, points = NamedCall(function), self.points() if points is None else points
         call.check([*self.axes, *more])
         try:
-            return np.broadcast_to(np.asarray(call(self.mesh() | more), float), self.shape).ravel()
+            return np.broadcast_to(np.asarray(call(self.arrays(points) | more), float), len(points))
         except Exception as error:
             raise ModelError(f"it raised {error!r}. Write it for NumPy arrays of designs.") from error
 
     @cached_property
-    def _places(self) -> dict[str, dict[float, int]]:
-        return {name: {value: at for at, value in enumerate(own.tolist())} for name, own in self.axes.items()}
+    def has_names(self) -> bool:
+        return any(own.names for own in self.quantities.values())
 
-    def _nearest(self, name: str, given: Any) -> int:
-        with located(name):
-            value, values = parse_number(given), self.axes[name]
-        at = int(np.abs(values - value).argmin())
-        if not math.isclose(values[at], value, rel_tol=1e-9, abs_tol=1e-12 * np.abs(values).max()):
-            raise InputError(f"{name} = {value:.12g} is not on the grid. The nearest is {values[at]:.12g}.")
-        return at
+    @cached_property
+    def _places(self) -> dict[tuple[float, ...], int]:
+        return {tuple(point): at for at, point in enumerate(self.points().tolist())}

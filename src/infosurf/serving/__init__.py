@@ -1,0 +1,1 @@
+"""Adaptive experiments over HTTP: `serve` and `export`."""
