@@ -30,6 +30,7 @@ SECTIONS = (
     "fitting",
     "estimation",
     "adaptive",
+    "serving",
 )
 REPORT = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 

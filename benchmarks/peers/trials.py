@@ -1,4 +1,4 @@
-"""python trials.py TOOL SIZE TRIALS: the mean seconds of an adaptive trial, in that tool's environment."""
+"""python trials.py TOOL SIZE TRIALS [ABOUT]: the mean seconds of a trial, in the environment of a tool."""
 
 import sys
 import time
@@ -20,11 +20,11 @@ def answer(stimulus):
     return int(rng.random() < 0.5 + 0.46 / (1 + np.exp(-1.5 * (stimulus - 1.2))))
 
 
-def with_infosurf():
+def with_infosurf(about=None):
     from infosurf import AdaptiveExperiment
     from infosurf.adaptive.models import psychometric
 
-    experiment = AdaptiveExperiment(psychometric, {"stimulus": STIMULI}, GRID)
+    experiment = AdaptiveExperiment(psychometric, {"stimulus": STIMULI}, GRID, about=about)
 
     def trial():
         design = experiment.next_design()
@@ -68,7 +68,7 @@ def with_questplus():
     return trial
 
 
-rng, trial = np.random.default_rng(0), globals()[f"with_{tool}"]()
+rng, trial = np.random.default_rng(0), globals()[f"with_{tool}"](*map(str.split, sys.argv[4:]))
 started = time.perf_counter()
 for _ in range(count):
     trial()
