@@ -27,12 +27,13 @@ SECTIONS = (
     "searching",
     "ranges",
     "sets",
+    "bandit",
     "fitting",
     "estimation",
     "adaptive",
     "serving",
 )
-REPORT = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("benchmarks.md", "results.md")]
 
 
 def main():
@@ -51,9 +52,11 @@ def main():
             )
         print(f"{name}\n{text}\n", flush=True)
         marked = f"(<!-- {name} -->\n).*?(<!-- end -->)"
-        REPORT.write_text(
-            re.sub(marked, lambda m, text=text: f"{m[1]}{text}\n{m[2]}", REPORT.read_text(), flags=re.S)
-        )
+        for page in PAGES:
+            filled = re.sub(
+                marked, lambda m, text=text: f"{m[1]}{text}\n{m[2]}", page.read_text(), flags=re.S
+            )
+            page.write_text(filled)
 
 
 if __name__ == "__main__":

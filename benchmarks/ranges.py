@@ -17,7 +17,7 @@ from infosurf.information.sets import exact
 from infosurf.job.settings.search import SearchSettings
 from infosurf.searching.continuous import maximise
 
-SEEDS, AN_AXIS, NOISE = 6, 15, 0.01
+SEEDS, AN_AXIS, NOISE = {3: 18, 6: 8, 9: 6}, 15, 0.01
 UNIT, CELLS = {"from": 0, "to": 1}, [f"u{own}{other}" for own in "123" for other in "123"]
 MATRIX = {"game": "matrix", "pairs": 1, "rounds": 3}
 QUESTION = {
@@ -114,9 +114,9 @@ def trial(name, tool, seed):
 def run(folder, baseline):
     rows = []
     for name in JOBS:
+        seeds = SEEDS[(surface := Surface(name)).axes]
         with ProcessPoolExecutor(2) as pool:
-            runs = {tool: [*pool.map(partial(trial, name, tool), range(SEEDS))] for tool in TOOLS}
-        surface = Surface(name)
+            runs = {tool: [*pool.map(partial(trial, name, tool), range(seeds))] for tool in TOOLS}
         leaders = sorted((each for own in runs.values() for found, _ in own for each in found), reverse=True)
         climb = partial(minimize, lambda shares, at=surface: -at(shares), bounds=[(0, 1)] * surface.axes)
         best = max(leaders[0][0], *(-climb(point).fun for _, point in leaders[:3]))
@@ -125,6 +125,6 @@ def run(folder, baseline):
             values = np.array([[value for value, _ in found] for found, _ in own])
             regrets.append(100 * (1 - values.mean(axis=0).max() / best))
             seconds.append(np.mean([spent for _, spent in own]))
-        rows.append([name, AN_AXIS * surface.axes, *np.round(np.clip(regrets, 0, None), 2), *seconds[:2]])
+        rows.append([name, surface.axes, seeds, *np.round(np.clip(regrets, 0, None), 2), *seconds[:2]])
     times = [f"{tool}: own CPU time (s)" for tool in list(TOOLS)[:2]]
-    yield table([f"mean regret (%), {SEEDS} seeds", "evaluations", *TOOLS, *times], rows)
+    yield table(["mean regret (%)", "dimensions", "seeds", *TOOLS, *times], rows)

@@ -1,21 +1,18 @@
-"""Searches for sets of lottery questions, and for the bandit task of Valentin and others."""
+"""Searches for sets of lottery questions."""
 
-import json
 import time
 
 import numpy as np
-import pandas as pd
 
 import infosurf
-from benchmarks.harness import ROOT, command, table
+from benchmarks.harness import ROOT, table
 
 SEEDS = 40
-QUESTIONS, STICKY = ROOT / "jobs" / "questions.toml", ROOT / "jobs" / "sticky.toml"
+QUESTIONS = ROOT / "jobs" / "questions.toml"
 THIRTY = {"prize": 100, "chance": [0.05, 0.1, 0.25, 0.5, 0.75, 0.9], "sure": [5, 10, 30, 60, 80]}
 OPEN = {"prize": 100, "chance": {"from": 0.01, "to": 0.99}, "sure": {"from": 0.5, "to": 99.5}}
 PRICE_LIST = [{"prize": 100, "chance": 0.5, "sure": sure} for sure in np.linspace(2.5, 97.5, 20)]
 HOLT_LAURY = [{"prize": 100, "chance": chance, "sure": 50} for chance in np.linspace(0.05, 1, 20)]
-THEIRS = [dict(zip(("p1", "p2", "p3"), own, strict=True)) for own in [(1, 0, 0), (0, 0, 1), (1, 0, 1)]]
 
 
 def four_of_thirty(folder):
@@ -65,28 +62,5 @@ def twenty(folder):
     )
 
 
-def bandit(folder):
-    job, rows = infosurf.load_job(STICKY), []
-    named = {"theirs": THEIRS[1], "never pays": dict.fromkeys(THEIRS[0], 0)}
-    named |= {"theirs, three blocks": THEIRS, "never pays, three blocks": [named["never pays"]] * 3}
-    seconds = {}
-    for seed in range(3):
-        out = folder / f"sticky{seed}"
-        seconds[f"search, seed {seed}"] = command("search", STICKY, "--out", out, "--seed", seed).wall
-        named[f"search, seed {seed}"] = json.loads((out / "result.json").read_text())["design"]
-    three, started = job.replace(treatments={"players": "same", "count": 3}), time.perf_counter()
-    named["search, three blocks"] = infosurf.search(three, folder / "three").designs
-    seconds["search, three blocks"] = time.perf_counter() - started
-    precise = three.replace(named=named).with_information(samples=60_000, seed=99)
-    for own in infosurf.evaluate(precise, folder / "precise").itertuples():
-        designs = pd.DataFrame(np.ravel(named[own.name]).tolist()).itertuples(index=False)
-        words = ", ".join("({:.2g}, {:.2g}, {:.2g})".format(*each) for each in designs)
-        value = f"{own.information:.3f} ± {own.standard_error:.3f}"
-        rows.append([own.name, words, value, seconds.get(own.name, "")])
-    return table(
-        ["the bandit", "chances", "nats", "seconds"], sorted(rows, key=lambda row: "three" in row[0])
-    )
-
-
 def run(folder, baseline):
-    yield from (part(folder) for part in (four_of_thirty, twenty, bandit))
+    yield from (part(folder) for part in (four_of_thirty, twenty))

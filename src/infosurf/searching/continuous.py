@@ -15,8 +15,9 @@ from infosurf.study.axes import Floats, Grid
 from infosurf.study.space import Space
 
 _ANYWHERE, _NEAR, _LEADERS = 256, 512, 4
-_WIDTHS = (2, 1)
-"""Information often has several narrow ridges, so every other batch has bounds that are twice as wide."""
+_EXPLORING = 9
+"""Information often has several narrow ridges. So bounds are twice as wide for so many evaluations an axis,
+and after that in every other batch."""
 _FINENESS = 101
 """The surrogate takes a range for a grid of so many points."""
 
@@ -50,7 +51,8 @@ def _search_ranges(space: Space, objective: Objective, settings: SearchSettings,
         seen = Trace.joined([*parts, Trace.of_batch(len(parts), points, values, points[0])])
         surrogate = surrogate_of(space, seen)
         leaders = seen.points[np.argsort(-surrogate.predict(space.shares(seen.points))[0], kind="stable")]
-        width = math.sqrt(settings.beta) * surrogate.caution * _WIDTHS[len(parts) % len(_WIDTHS)]
+        is_wide = len(seen) < _EXPLORING * varying_axes(space) or len(parts) % 2 == 0
+        width = math.sqrt(settings.beta) * surrogate.caution * (1 + is_wide)
         candidates, mean, deviation = _candidates(space, surrogate, leaders, width, rng)
         shares, reason = space.shares(candidates), ""
         is_open = ~proposals.are_among(candidates, seen.points[seen.standard_error == 0])
