@@ -12,6 +12,9 @@ from studies import FIVE, dilemma, prepared, random_jobs, reference, small_job, 
 from infosurf import Job, Model
 from infosurf.games.stop_go import bayes_nash
 from infosurf.information.exact import counting, integrals, likelihoods, sums
+from infosurf.information.exact.automaton import Shelf
+from infosurf.information.exact.prepared import Prepared
+from infosurf.information.exact.quadrature import fewer_points
 from infosurf.information.exact.scoring import Scorer
 
 CRITERIA = ("one_sided", "average", "mutual")
@@ -77,7 +80,7 @@ def test_three_pairs_follow_the_matching(matching):
 def test_designs_with_the_same_rivals_share_their_logarithms(criterion):
     job = small_job(design={"A": 5, "pi": np.linspace(0.22, 0.75, 19)}, information={"criterion": criterion})
     designs = prepared(job)
-    assert (Scorer([design.courses[0] for design in designs], job.divergences).shared_vectors > 0) == (
+    assert (Scorer([design.courses[0] for design in designs], job.divergences).sharing > 0) == (
         criterion != "mutual"
     )
     alone = [sums.totals([design], job.divergences)[0][0] for design in designs]
@@ -119,3 +122,26 @@ def test_improbable_choices_stay_apart():
 
     job = dilemma(models=[rare(0.5), rare(1e-30)], design={"temptation": 5, "reward": 3, "rounds": 1})
     assert streamed(job.with_information())[0] == pytest.approx(np.log(0.5) + 15 * np.log(10), abs=1e-12)
+
+
+@given(st.integers(0, 10**6), st.integers(2, 30))
+def test_gausss_rule_keeps_every_product_of_straight_rows(seed, degree):
+    rng = np.random.default_rng(seed)
+    rate, chances = np.linspace(0, 0.99, 34)[:: rng.choice([1, -1]), None], rng.random((4, 1, 5))
+    rows = np.vstack([(1 - rate) * chances + rate / 2, [rate / 2 + np.zeros(5)]]).reshape(5, -1)
+    weights, lists = np.outer(rng.uniform(0.1, 1, 34), rng.random(5)), rng.integers(5, size=(20, degree))
+    lists[0] = 4
+    fewer, own = fewer_points(rows, weights, degree)
+    assert own.shape == (degree // 2 + 1, 5)
+    expected = rows[lists].prod(axis=1) @ weights.ravel()
+    assert fewer[lists].prod(axis=1) @ own.ravel() == pytest.approx(expected, rel=1e-12, abs=0)
+    assert fewer_points(rows**1.001, weights, degree)[1].shape == weights.shape
+    assert fewer_points(rows, weights + np.eye(34, 5), degree)[1].shape == weights.shape
+
+
+def test_a_model_is_asked_again_wherever_anything_that_it_sees_differs():
+    job, shelf = small_job(models=FIVE, design={"A": [2.5, 4], "pi": [0.3, 0.6]}, pairs=[1, 2]), Shelf()
+    for at in range(len(job.designs)):
+        shared = Prepared.of(job.compared(job.design_at(at)), {}, shelf).courses[0]
+        alone = Prepared.of(job.compared(job.design_at(at)), {}).courses[0]
+        assert [own.points.digest for own in shared.models] == [own.points.digest for own in alone.models]

@@ -9,6 +9,7 @@ from infosurf.blocks.cutting import MAX_BATCH
 from infosurf.blocks.plan import Block
 from infosurf.files.arrays import Arrays
 from infosurf.information.exact import sums
+from infosurf.information.exact.automaton import Shelf
 from infosurf.information.exact.prepared import Prepared
 from infosurf.information.sampled.estimators import Estimate, Sampling, monte_carlo, tally
 from infosurf.information.sampled.histogram import histogram
@@ -60,13 +61,13 @@ def _sampled(job: Job, design: Design) -> Estimate:
 def _prepared(job: Job, block: Block) -> Iterator[list[Prepared]]:
     """The block's designs, as many at a time as fit in memory."""
     held: list[Prepared] = []
-    size = 0
+    size, shelf = 0, Shelf()
     for design in block.designs:
         if len(held) == MAX_BATCH or size > BATCH_BYTES:
             yield held
             held.clear()
             size = 0
-        held.append(Prepared.of(job.compared(design), block.parameters))
+        held.append(Prepared.of(job.compared(design), block.parameters, shelf))
         size += held[-1].bytes
     yield held
 

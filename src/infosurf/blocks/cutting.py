@@ -11,7 +11,7 @@ from infosurf.information.kernels.vectors import LANES
 from infosurf.job.job import Job
 from infosurf.study.axes import Ints
 
-MAX_BATCH = 48
+MAX_BATCH = 96
 MAX_BLOCKS = 2_000_000
 _PLENTY_OF_BLOCKS = 200_000
 _SHORTEST, _LONGEST = 0.3, 30.0

@@ -1,7 +1,7 @@
 """Which designs can share a block, and what each such group of them costs."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from infosurf.blocks import timing
 from infosurf.blocks.compute import BATCH_BYTES
 from infosurf.blocks.cutting import MAX_BATCH
+from infosurf.information.exact.automaton import Shelf
 from infosurf.information.exact.cost import Cost, estimate
 from infosurf.information.exact.layout import lay_out
 from infosurf.information.exact.refusal import TooLarge
@@ -27,6 +28,7 @@ _A_BLOCK = 0.005
 _GUESS_TOO_HIGH = 8
 """A guess that is over a limit by this factor is refused without timing anything."""
 _MOST_LAID_OUT, _MOST_GUESSES = 2000, 16
+_LINES_TRIED, _ON_A_LINE = 3, 4
 
 
 class Group(NamedTuple):
@@ -81,15 +83,11 @@ class Grouper:
         """Of the groups of one size. The typical design's is timed, and the others' are scaled from it."""
         tiles, typical = self._tiles(members), _typical(members)
         counting_matters = guess.counting > 20 * guess.setup
-        # Past a few thousand designs, neighbours are alike enough.
-        if counting_matters and 1 < len(members) <= _MOST_LAID_OUT and len(tiles) == 1:
-            signatures = [next(lay_out(self.job.compared(self._design(at))))[1].signature for at in members]
-            tiles = _grouped(members, np.array(signatures)[:, None])
+        if counting_matters and len(members) > 1 and len(tiles) == 1:
+            tiles = self._by_layout(members)
         alike = next(tile for tile in tiles if typical in tile)
         if (size := self._size(members)) not in self.timings:
-            count = min(
-                2 * LANES if guess.divided(1) > 1 else LANES, BATCH_BYTES // max(guess.bytes_a_design, 1)
-            )
+            count = min(8 if guess.divided(1) > 1 else LANES, BATCH_BYTES // max(guess.bytes_a_design, 1))
             neighbours = alike[alike >= typical][: max(1, int(count))]
             self.timings[size] = timing.exact_cost(self.job, [*map(self._design, neighbours)], guess, streams)
         timed = self.timings[size]
@@ -104,6 +102,33 @@ class Grouper:
             (tile, timed if tile is alike else replace(self._guess(tile).scaled(scale), **repeated))
             for tile in tiles
         ]
+
+    def _by_layout(self, members: Ints) -> list[Ints]:
+        """Those that seem to have the same classes. A mistake only makes their block count them twice.
+
+        An axis is taken not to matter unless it does between some designs that differ in it alone.
+        """
+        shelf, rng, points = Shelf(), np.random.default_rng(0), self.points[members]
+
+        @cache
+        def signature(at: int) -> int:
+            return next(lay_out(self.job.compared(self._design(members[at])), shelf))[1].signature
+
+        def matters(axis: int) -> bool:
+            lines = _grouped(np.arange(len(points)), np.delete(points, axis, axis=1).copy().view(np.int64))
+            tried = (lines[at] for at in rng.permutation(len(lines))[:_LINES_TRIED])
+            spread = (line[np.linspace(0, len(line) - 1, _ON_A_LINE).astype(int)] for line in tried)
+            is_grid = 2 * len(lines) <= len(points)
+            return not is_grid or any(signature(at) != signature(own[0]) for own in spread for at in own)
+
+        axes = [axis for axis in range(points.shape[1]) if np.ptp(points[:, axis]) and matters(axis)]
+        alike = _grouped(np.arange(len(points)), np.ascontiguousarray(points[:, axes]).view(np.int64))
+        if len(alike) > _MOST_LAID_OUT:  # Among so many, neighbours are alike enough.
+            return [members]
+        signatures = np.zeros((len(points), 1), np.int64)
+        for own in alike:
+            signatures[own] = signature(_typical(own))
+        return _grouped(members, signatures)
 
     def _guess(self, members: Ints) -> Cost:
         compared = self.job.compared(self._design(_typical(members)))

@@ -12,6 +12,7 @@ from numba.core import event
 
 from infosurf.blocks.compute import sampling_of
 from infosurf.information.exact import sums
+from infosurf.information.exact.automaton import Shelf
 from infosurf.information.exact.cost import Cost
 from infosurf.information.exact.prepared import Prepared
 from infosurf.information.pieces import Piece
@@ -52,11 +53,13 @@ class _Trial(NamedTuple):
     def each(self) -> float:
         return self.seconds / max(self.classes, 1)
 
-    def settles(self, before: "_Trial", classes: float) -> bool:
+    def settles(self, before: "_Trial", classes: float, overhead: float) -> bool:
         """Whether it shows what all `classes` cost. In small pieces a class seems dearer than it is."""
         wanted = min(max(_TELLING, self.each * classes / _WORTH_CARE), _LONGEST_TRIAL / 2)
-        is_steady = self.classes > 1.5 * before.classes and before.each < 1.6 * self.each
-        return self.seconds > (wanted if is_steady else _LONGEST_TRIAL)
+        is_steady = before.each < 1.6 * self.each or (before.seconds < 2 * overhead < self.seconds)
+        return self.seconds > (
+            wanted if is_steady and self.classes > 1.5 * before.classes else _LONGEST_TRIAL
+        )
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
@@ -73,7 +76,8 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) -> Cost:
     """`guess`, scaled to the time that ever larger pieces of a batch of neighbouring designs take."""
-    setups, batch = zip(*(timed(partial(_prepared, job, design)) for design in designs), strict=True)
+    prepare = partial(_prepared, job, Shelf())
+    setups, batch = zip(*(timed(partial(prepare, design)) for design in designs), strict=True)
     expected = guess.divided(len(batch))
 
     def run(piece: Piece) -> float:
@@ -84,11 +88,12 @@ def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) 
     def trial(count: float, place: float = 0.39) -> _Trial:
         return _Trial(*timed(partial(run, Piece(int(place * count), max(1, int(count))))))
 
-    count = min(guess.paths, expected / 1e-3) if expected > _TELLING else 1
+    count = min(guess.paths, expected / 4e-3) if expected > _TELLING else 1
     before, now = _Trial(0, 0), trial(count)
     least = now.seconds
-    while count >= 2 and not now.settles(before, guess.classes):
-        count /= min(max(_TELLING / now.seconds, 2.5), 8)
+    while count >= 2 and not now.settles(before, guess.classes, least):
+        is_all_overhead = now.seconds < 1.5 * least and now.seconds < _TELLING
+        count /= 8 if is_all_overhead else min(max(_TELLING / now.seconds, 2.5), 8)
         before, now = now, trial(count)
     if count < 2:
         seconds, least = now.seconds, 0
@@ -101,8 +106,8 @@ def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) 
     return replace(guess.scaled(seconds / expected), setup=sum(setups) / len(setups), overhead=least)
 
 
-def _prepared(job: Job, design: Design) -> Prepared:
-    return Prepared.of(job.compared(design), {})
+def _prepared(job: Job, shelf: Shelf, design: Design) -> Prepared:
+    return Prepared.of(job.compared(design), {}, shelf)
 
 
 def sampled_cost(job: Job, design: Design, patience: float) -> SampledCost:

@@ -3,6 +3,8 @@
 Subcommand modules import the library inside their functions, so that `--help` loads none of it.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -44,6 +46,7 @@ def options(version: bool = typer.Option(False, "--version", help="Print the ver
 def main() -> None:
     signal.signal(signal.SIGTERM, _leave)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Parallel work is the workers' job.
+    atexit.register(gc.freeze)  # Else Python's last look for garbage takes half a second.
     try:
         app(prog_name="infosurf")
     except (InfosurfError, OSError) as error:

@@ -69,6 +69,6 @@ class Progress:
 
     def _line(self, note: str) -> str:
         line = f"{self.label}: {self.done}" + ("" if self.total is None else f"/{self.total}")
-        if left := self.seconds_left():
+        if self.done != self.total and (left := self.seconds_left()) is not None:
             line += f", {duration(left)} left"
         return f"{line}; {note}" if note else line

@@ -1,7 +1,9 @@
 """Rows at the parameter points over which they are summed, laid out for the kernels."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,13 +28,21 @@ class Points:
         return cls(rows.take(columns, axis=1), np.concatenate([weights, np.zeros(padding)]), len(chosen))
 
     @classmethod
+    def whole(cls, rows: Sequence[Floats], weights: Floats) -> "Points":
+        count, padding = len(weights), -len(weights) % STRIDE
+        stacked = np.empty((len(rows), count + padding))
+        np.stack(rows, out=stacked[:, :count])
+        stacked[:, count:] = stacked[:, :1]
+        return cls(stacked, np.concatenate([weights, np.zeros(padding)]), count)
+
+    @classmethod
     def merged(cls, rows: Floats, weights: Floats) -> "Points":
         """Drop points without weight, and add up the points at which all rows are equal."""
         firsts, group = equal_columns(rows)
         summed = np.bincount(group, weights).astype(float)
         return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
 
-    @property
+    @cached_property
     def digest(self) -> bytes:
         return hashlib.sha256(self.rows.data).digest() + hashlib.sha256(self.weights.data).digest()
 

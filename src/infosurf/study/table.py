@@ -32,7 +32,7 @@ class Table:
         self, treatment: Treatment, model: Model, values: Values, weights: Callable[[], Floats]
     ) -> None:
         self.treatment, self.rules, self.model = treatment, treatment.rules, model
-        self.caller, self.weights, self._values = Caller(treatment, model), weights, values
+        self.caller, self.weights, self.values = Caller(treatment, model), weights, values
         self._shape = np.broadcast_shapes(*(own.shape for own in values.values()))
         self.size, self.sees_round = math.prod(self._shape), self.caller.sees_round
         self.learns = model.has_memory and any(name in values for name in model.remember.names)
@@ -44,7 +44,7 @@ class Table:
             raise InputError(
                 f"model {model.name}: the first memory, {model.start!r}, must be hashable. Use a tuple."
             )
-        self._values = {name: read_only(own) for name, own in values.items()}
+        self.values = {name: read_only(own) for name, own in values.items()}
         self._cache: LRUCache[Hashable, Floats] = LRUCache(
             CACHE_BYTES, lambda rows: min(rows.nbytes + _ENTRY_BYTES, CACHE_BYTES)
         )
@@ -52,7 +52,7 @@ class Table:
     @cached_property
     def points(self) -> dict[str, Floats]:
         """Each parameter's value at each point."""
-        return {name: np.broadcast_to(own, self._shape).ravel() for name, own in self._values.items()}
+        return {name: np.broadcast_to(own, self._shape).ravel() for name, own in self.values.items()}
 
     def rows(self, round_: int, memory: Hashable, question: Question) -> Floats:
         """Read-only probabilities, shape (actions, points). Rounds count from 0 here."""
@@ -60,7 +60,7 @@ class Table:
         rows = self._cache.get(key)
         if rows is None:
             own = join(memory.skeleton, list(memory.arrays.copy())) if isinstance(memory, Learnt) else memory
-            rows = read_only(self.caller.chances(round_, own, question, self._values, self._shape))
+            rows = read_only(self.caller.chances(round_, own, question, self.values, self._shape))
             self._cache[key] = rows
         return rows
 
@@ -79,5 +79,5 @@ class Table:
     def after(self, memory: Hashable, view: int) -> Hashable:
         """What a player remembers once it has learnt a view of the rules."""
         if isinstance(memory, Learnt):
-            return Learnt(*self.caller.learn(memory.skeleton, memory.arrays.copy(), view, self._values))
+            return Learnt(*self.caller.learn(memory.skeleton, memory.arrays.copy(), view, self.values))
         return self.caller.after(memory, view)

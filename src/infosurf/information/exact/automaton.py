@@ -10,6 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.keys import distinct
@@ -22,7 +23,7 @@ from infosurf.study.walk import Step, walk
 
 MAX_MEMORIES = 30_000
 MAX_ROW_BYTES = 1 << 30
-_MAX_TRANSITIONS = 4_000_000
+_MAX_TRANSITIONS, _SHELF_BYTES = 4_000_000, 16 << 20
 
 
 class RoundPlan(NamedTuple):
@@ -53,6 +54,44 @@ class Automaton:
             [each for own in parts for each in getattr(own, name)] for name in ("emits", "leads", "rows")
         )
         return cls(emits, leads, rows)
+
+
+class Shelf:
+    """Recent automata. A model often sees just the same at many designs, and is then asked only once."""
+
+    def __init__(self) -> None:
+        self._kept: LRUCache[Hashable, Automaton] = LRUCache(_SHELF_BYTES, _bytes_of)
+
+    def automaton(self, table: Table, outcomes: Ints, rounds: int) -> Automaton:
+        """`model_automaton`."""
+        rules, model, schedule = table.rules, table.model, table.treatment.schedule
+        choices, named = outcomes[rules.turns.is_choice], {*model.choose.names, *model.remember.names}
+        views = rules.learnt(outcomes) if model.has_memory and rounds > 1 else np.zeros(0, np.int64)
+        arrays = [
+            choices,
+            rules.places(choices),
+            views,
+            rules.turns.seat,
+            *map(schedule.cohorts, range(rounds)),
+            *table.values.values(),
+        ]
+        key = (
+            model,
+            *((own.shape, own.tobytes()) for own in arrays),
+            *(own for own in table.treatment.given.items() if own[0] in named),
+            *(rules.questions.things[at] for at in np.unique(rules.question_of(choices))),
+            *(rules.views.things[at] for at in np.unique(views)),
+        )
+        if (found := self._kept.get(key)) is None:
+            found = self._kept[key] = model_automaton(table, outcomes, rounds)
+        return found
+
+
+def _bytes_of(automaton: Automaton) -> int:
+    arrays = (
+        own for lists in (automaton.emits, automaton.leads, automaton.rows) for each in lists for own in each
+    )
+    return min(sum(own.nbytes for own in arrays), _SHELF_BYTES)
 
 
 def model_automaton(table: Table, outcomes: Ints, rounds: int) -> Automaton:

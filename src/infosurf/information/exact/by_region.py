@@ -50,25 +50,29 @@ def by_region(
 
     vectors, (earlier, paths, last) = -(-len(regions) // LANES), classes.stacked(sizes)
     found = ByRegion(
-        integrals=np.zeros((vectors, starts[-1], LANES)),
+        integrals=np.zeros((vectors, starts[-1] + LANES, min(len(regions), LANES))),
         path_starts=np.column_stack(first_of_path) + starts[:-1],
         paths=paths,
         constants=np.zeros((vectors, len(names), len(earlier), LANES)),
         present=np.zeros((vectors, len(names)), np.int64),
         ending=ending_of,
         ending_starts=ending_starts,
-        ending_class=np.stack([last_of for _, _, last_of in endings.values()]) + ending_starts[:-1, None],
-        ending_constants=np.zeros((vectors, len(endings), len(last), LANES)),
+        ending_class=np.column_stack([last_of for _, _, last_of in endings.values()]) + ending_starts[:-1],
+        ending_constants=np.zeros((vectors, len(last), len(endings), LANES)),
     )
     stacked = {form: own.stacked(sizes) for form, (own, _, _) in merged.items()}
+    first_design = {region: design for design in range(len(regions))[::-1] for region in regions[design]}
     for design, own in enumerate(named):
         vector, lane = divmod(design, LANES)
         for name, region in own.items():
             at, constants = names.index(name), np.concatenate(region.constants)
-            values = _integrate_all(region.points, *stacked[region.form])
-            found.integrals[vector, starts[at] : starts[at + 1], lane] = values.ravel()
+            values, first = found.integrals[:, starts[at] : starts[at + 1]], first_design[region]
+            if first < design:
+                values[vector, :, lane] = values[first // LANES, :, first % LANES]
+            else:
+                values[vector, :, lane] = _integrate_all(region.points, *stacked[region.form]).ravel()
             found.constants[vector, at, :, lane] = constants[earlier].prod(axis=1)
-            found.ending_constants[vector, ending_of[at], :, lane] = constants[last].prod(axis=1)
+            found.ending_constants[vector, :, ending_of[at], lane] = constants[last].prod(axis=1)
             found.present[vector, at] = 1
     return found
 

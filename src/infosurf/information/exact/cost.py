@@ -17,11 +17,11 @@ from infosurf.study.population import Population
 
 _RICH_ROWS = 16
 _LONE_SHORTFALL = 8
-_NODES, _WORDS = 1000, 5e7
+_NODES, _WORDS = 1000, 1e7
 
-# Seconds for one of each, on one AVX2 core. A plan scales them by the time that a sample of its work takes.
-_CLASS = 0.4e-9
-_LOGARITHM = 0.75e-9
+# Seconds for one of each, on one core. A plan scales them by the time that a sample of its work takes.
+_CLASS = 1e-9 / LANES
+_LOGARITHM = 2e-9 / LANES
 _RICH_CLASS = 200e-9
 _TERM = 1.8e-9
 _KEY = 20e-9

@@ -42,7 +42,6 @@ class Integrals:
 
     def __init__(self, designs: Sequence[ModelPoints], classes: Classes, needed: int) -> None:
         self.designs, self.classes, self.sizes = designs, classes, designs[0].sizes
-        self.vectors = -(-len(designs) // LANES)
         points = max(design.points.count for design in designs)
         is_split = classes.size * (points + _STORING_COST) > _WORTH_SPLITTING
         self.regions = [d.split if is_split else regions.whole(d.points, d.sizes) for d in designs]
@@ -56,25 +55,27 @@ class Integrals:
 
     @property
     def bytes(self) -> int:
-        numbers = sum(
-            own.size * self.vectors * LANES + len(path_of) for own, path_of, _ in self.merged.values()
-        )
+        lanes = -(-len(self.designs) // LANES) * min(len(self.designs), LANES)
+        numbers = sum(own.size * lanes + len(path_of) for own, path_of, _ in self.merged.values())
         return 0 if self.direct else 8 * numbers
 
-    def fill(self, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
-        """Fill table[:, :, slot], as in a `Slab`. Path i has the entries starts[i]:starts[i + 1].
+    def fill(self, vector: int, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
+        """Fill table[:, slot] for one vector of the designs, which come in turn, as in a `Slab`.
 
-        `lasts` is the last round's class of each entry.
+        Path i has the entries starts[i]:starts[i + 1], and `lasts` is the last round's class of each entry.
         """
+        designs = self.designs[vector * LANES :][:LANES]
+        if vector and designs == self.designs[(vector - 1) * LANES :][: len(designs)]:
+            return  # The table has them already.
         if not self.direct:
-            expand(self._by_region, paths, starts, lasts, table, slot)
+            expand(self._by_region, vector, paths, starts, lasts, table, slot)
             return
         earlier, places, last = self._stacked
         history = np.repeat(earlier[places[paths]].reshape(len(paths), -1), np.diff(starts), axis=0)
         halves = np.array_split(last[lasts], 2, axis=1)
-        table[:, :, slot] = 0
-        for at, design in enumerate(self.designs):
-            table[at // LANES, :, slot, at % LANES] = design.points.integrate(history, *halves)
+        table[:, slot] = 0
+        for lane, design in enumerate(designs):
+            table[:, slot, lane] = design.points.integrate(history, *halves)
 
     @cached_property
     def _stacked(self) -> tuple[Ints, Ints, Ints]:

@@ -12,7 +12,7 @@ import numpy as np
 from infosurf.information.exact.automaton import (
     Automaton,
     RoundPlan,
-    model_automaton,
+    Shelf,
     nature_automaton,
     run_together,
 )
@@ -95,7 +95,9 @@ def outcomes_of(treatment: Treatment) -> Ints:
     return outcomes
 
 
-def lay_out(populations: Sequence[Population]) -> Iterator[tuple[float, Layout, list[list[Floats]]]]:
+def lay_out(
+    populations: Sequence[Population], shelf: Shelf
+) -> Iterator[tuple[float, Layout, list[list[Floats]]]]:
     """For each course of a design: its chance, its layout, and each model's rows (nature's last).
 
     A model's rows of all rounds stand in one list, round after round, in the order of its family's.
@@ -110,7 +112,7 @@ def lay_out(populations: Sequence[Population]) -> Iterator[tuple[float, Layout, 
     @cache
     def supergame(table: Table | None, rounds: int) -> Automaton:
         return (
-            model_automaton(table, outcomes, rounds)
+            shelf.automaton(table, outcomes, rounds)
             if table
             else nature_automaton(treatment.rules, outcomes, rounds)
         )

@@ -24,20 +24,21 @@ INTEGRAL_BYTES = 400 << 20
 
 @dataclass(frozen=True, eq=False)
 class Slab:
-    """Class j has `multiplicity[j]` datasets, and its values at tables[f][:, entries[j, f]].
+    """Class j has `multiplicity[j]` datasets, and its values at tables[f][entries[j, f]].
 
-    Each family f has a table of shape (vectors, entries, slots, LANES). An entry is a class as that family
-    sees it, a slot holds one of its models or a logarithm, and design d is lane d % LANES of vector
-    d // LANES. The classes are padded with multiplicity 0. The next slab overwrites the arrays.
+    Each family f has a table of shape (entries, slots, LANES). An entry is a class as that family sees it, a
+    slot holds one of its models or a logarithm, and the lanes hold the `designs`. The classes are padded
+    with multiplicity 0. The next slab overwrites the arrays.
     """
 
+    designs: range
     tables: tuple[Floats, ...]
     entries: NDArray[np.uint32]
     multiplicity: Floats
 
     def values(self, place: Place, design: int) -> Floats:
         family, slot = place
-        return self.tables[family][design // LANES, self.entries[:, family], slot, design % LANES]
+        return self.tables[family][self.entries[:, family], slot, design % LANES]
 
 
 def places(layout: Layout) -> list[Place]:
@@ -46,7 +47,10 @@ def places(layout: Layout) -> list[Place]:
 
 
 def slabs(designs: Sequence[Course], piece: Piece, slots: Sequence[int]) -> Iterator[Slab]:
-    """Slabs for designs of one layout. `slots` is each family's room, which may exceed its models."""
+    """Slabs for designs of one layout: the same classes for each vector of them in turn.
+
+    `slots` is each family's room, which may exceed its models.
+    """
     for chunk in Counter(designs[0].layout).chunks(piece):
         yield from _chunk_slabs(designs, chunk, slots)
 
@@ -76,12 +80,12 @@ def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) 
         multiplicity, entries = lister.finish(start, stop, bases, sizes[start:stop].sum())
         wanted = [_wanted(paths[f], widths[f], entries[:, f]) for f in range(len(slots))]
         tables = tuple(
-            buffers.take(f, (integrals[0].vectors, len(lasts), slots[f], LANES))
-            for f, (_, _, lasts) in enumerate(wanted)
+            buffers.take(f, (len(lasts), slots[f], LANES)) for f, (_, _, lasts) in enumerate(wanted)
         )
-        for own, (f, slot) in zip(integrals, model_places, strict=True):
-            own.fill(*wanted[f], tables[f], slot)
-        yield Slab(tables, entries, multiplicity)
+        for vector, first in enumerate(range(0, len(designs), LANES)):
+            for own, (f, slot) in zip(integrals, model_places, strict=True):
+                own.fill(vector, *wanted[f], tables[f], slot)
+            yield Slab(range(len(designs))[first : first + LANES], tables, entries, multiplicity)
 
 
 class ClassLister:

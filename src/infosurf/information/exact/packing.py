@@ -61,4 +61,6 @@ class Counts(Packing):
         """Shape (keys, all lengths): each bag's numbers in rising order, one bag after another."""
         word_starts = np.searchsorted(self._word, np.arange(self.words + 1))
         fields = self._shift, self._mask, self._bag, self._number
-        return list_counts(np.ascontiguousarray(keys), word_starts, fields, self._ends)
+        lists = np.zeros((len(keys), self._ends[-1]), np.int32)
+        list_counts(np.ascontiguousarray(keys), word_starts, fields, self._ends, lists)
+        return lists

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from infosurf.information.exact.automaton import Shelf
 from infosurf.information.exact.integrals import ModelPoints
 from infosurf.information.exact.layout import Layout, courses, lay_out, outcomes_of
 from infosurf.information.exact.predictive import OwnDraws
+from infosurf.information.exact.quadrature import fewer_points
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.points import Points
-from infosurf.study.axes import Floats
+from infosurf.study.axes import Floats, Ints
 from infosurf.study.parameters import PLAYER
 from infosurf.study.population import Population
 
 _MAX_KNOWN = 10_000
+_FEW_DIGITS, _MANY_DIGITS = 3, 5
+"""In the number of datasets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +41,20 @@ class Prepared:
     courses: list[Course]
 
     @classmethod
-    def of(cls, populations: Sequence[Population], cuts: Mapping[str, tuple[int, int]]) -> "Prepared":
+    def of(
+        cls,
+        populations: Sequence[Population],
+        cuts: Mapping[str, tuple[int, int]],
+        shelf: Shelf | None = None,
+    ) -> "Prepared":
         """`cuts` keep a piece of each prior. Classes come from the whole grid, so that pieces line up."""
         (first, *others), found = populations, []
-        for chance, layout, rows in lay_out(populations):
-            stacked, sizes = [*map(np.stack, rows)], layout.sizes[:, layout.family].T
-            weights = [
-                *(own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others),
-                np.ones(1),
-            ]
-            points = (
-                Points.merged(own, each.ravel()) for own, each in zip(stacked[1:], weights, strict=True)
-            )
-            rest = [*map(ModelPoints, points, sizes[1:])]
+        weights = [own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others]
+        for chance, layout, rows in lay_out(populations, shelf or Shelf()):
+            model, sizes = partial(_model_points, layout), layout.sizes[:, layout.family].T
+            rest = [*map(model, rows[1:], [*weights, np.ones(1)], sizes[1:])]
             for odds, given in _given_known(first, cuts):
-                found.append(
-                    Course(
-                        chance * odds,
-                        layout,
-                        [ModelPoints(Points.merged(stacked[0], given), sizes[0]), *rest],
-                    )
-                )
+                found.append(Course(chance * odds, layout, [model(rows[0], given, sizes[0]), *rest]))
         return cls(found)
 
     @property
@@ -69,6 +67,17 @@ class Prepared:
         return sum(
             model.points.rows.nbytes for model in {own for course in self.courses for own in course.models}
         )
+
+
+def _model_points(layout: Layout, rows: list[Floats], weights: Floats, sizes: Ints) -> ModelPoints:
+    """`weights` have the shape of the model's grid. Only long sums repay a look for fewer points."""
+    digits = layout.groups * len(layout.rounds) * np.log10(layout.outcomes)
+    if digits < _FEW_DIGITS and weights.all():
+        return ModelPoints(Points.whole(rows, weights.ravel()), sizes)
+    stacked = np.array(rows)
+    if digits > _MANY_DIGITS:
+        stacked, weights = fewer_points(stacked, weights, sum(own.players.size for own in layout.rounds))
+    return ModelPoints(Points.merged(stacked, weights.ravel()), sizes)
 
 
 def dataset_count(populations: Sequence[Population]) -> float:
@@ -91,7 +100,7 @@ def _given_known(
         mesh.listed[name] for level in mesh.levels[:PLAYER] for name in level.axes if name in population.known
     ]
     if not known:
-        yield 1.0, population.weights_on(shape, prior.piece(cuts)).ravel()
+        yield 1.0, population.weights_on(shape, prior.piece(cuts))
         return
     chances = population.weights_on(np.broadcast_shapes(*(own.shape for own in known)), prior)
     if np.count_nonzero(chances) * len(courses(population.treatment)) > _MAX_KNOWN:
@@ -100,4 +109,4 @@ def _given_known(
     unused = tuple(axis for axis, size in enumerate(shape) if size == 1)
     places = np.arange(chances.size).reshape(chances.shape)
     for at in np.flatnonzero(chances):
-        yield chances.flat[at], np.where(places == at, joint, 0).sum(axis=unused).ravel() / chances.flat[at]
+        yield chances.flat[at], np.where(places == at, joint, 0).sum(axis=unused) / chances.flat[at]

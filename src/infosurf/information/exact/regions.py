@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infosurf.information.kernels.coincidence import constant_rows, first_equal_row
+from infosurf.information.kernels.coincidence import first_equal_row
 from infosurf.information.kernels.keys import distinct
 from infosurf.information.points import Points
-from infosurf.information.rows import CERTAIN
+from infosurf.information.rows import CERTAIN, same
 from infosurf.study.axes import Floats, Ints
 
 _MAX_ROWS = 48
@@ -41,15 +41,16 @@ def split(points: Points, sizes: Ints) -> list[Region]:
     if not points.count or sizes.max() > _MAX_ROWS:
         return whole(points, sizes)
     cuts = sizes.cumsum()[:-1]
-    rounds = np.split(points.rows[:, : points.count], cuts)
-    patterns, pattern_of = distinct(np.hstack([first_equal_row(np.ascontiguousarray(r)) for r in rounds]))
+    labels = np.zeros((points.count, len(points.rows) + -len(points.rows) % 8), np.int8)
+    first_equal_row(points.rows, np.repeat(sizes.cumsum() - sizes, sizes), labels)
+    patterns, pattern_of = distinct(labels.view(np.int64))
     if len(patterns) > _MAX_REGIONS:
         return whole(points, sizes)
     regions = []
-    for number, pattern in enumerate(patterns):
+    for number, pattern in enumerate(patterns.view(np.int8)[:, : len(points.rows)]):
         members = np.flatnonzero(pattern_of == number)
         own = Points.padded(points.rows, points.weights[members], members)
-        constant = constant_rows(own.rows).astype(bool)
+        constant = same(own.rows[:, 0], own.rows.min(axis=1)) & same(own.rows[:, 0], own.rows.max(axis=1))
         form = tuple(tuple(part.tolist()) for part in np.split(np.where(constant, CERTAIN, pattern), cuts))
         regions.append(Region(form, np.split(np.where(constant, own.rows[:, 0], 1.0), cuts), own))
     return regions

@@ -18,7 +18,7 @@ from infosurf.study.criteria import Divergence
 
 _SMALLEST = 1e-300
 """The stream's logarithm cannot tell less than this from 0."""
-_WORTH_SHARING = 2 * LANES
+_WORTH_SHARING = 8
 
 
 class Scorer:
@@ -36,33 +36,28 @@ class Scorer:
             key=lambda found: len(found[1]),
         )
         self.order = [*sharing, *(at for at in range(len(designs)) if at not in sharing)]
-        self.shared_vectors = len(sharing) // LANES
-        everything = _Formulas(layout, terms, range(len(terms)))
-        rest = _Formulas(
-            layout, terms, [t for t in range(len(terms)) if t != self.shared_term], everything.slots
+        self.sharing, self._shared_sums = len(sharing), np.empty((0, 2))
+        self._everything = _Formulas(layout, terms, range(len(terms)))
+        self.slots = self._everything.slots
+        self._rest = _Formulas(
+            layout, terms, [t for t in range(len(terms)) if t != self.shared_term], self.slots
         )
-        self.slots = everything.slots
-        self.recipes = {(0, self.shared_vectors): rest, (self.shared_vectors, None): everything}
-        self.doubtful = [
-            (lane, t)
-            for lane, at in enumerate(self.order)
-            for t, term in enumerate(terms)
-            if _may_vanish(designs[at], term)
+        self._doubtful = [
+            [t for t, term in enumerate(terms) if _may_vanish(designs[at], term)] for at in self.order
         ]
 
     def score(self, slab: Slab) -> Floats:
-        """Nats, of shape (designs in `order`, terms)."""
-        bits = np.zeros((len(slab.tables[0]), len(self.terms), LANES))
-        for (start, stop), recipe in self.recipes.items():
-            tables = tuple(table[start:stop] for table in slab.tables)
-            if len(tables[0]) and recipe.chosen:
-                bits[start:stop, recipe.chosen] = recipe.run(tables, slab)
-        if self.shared_vectors:
-            bits[: self.shared_vectors, self.shared_term] = self._shared(slab)
-        nats = bits.transpose(0, 2, 1).reshape(-1, len(self.terms))[: len(self.order)] * math.log(2)
-        for lane, t in self.doubtful:
-            *models, nature = (slab.values(place, lane) for place in self.places)
-            nats[lane, t] = self.terms[t].total(np.stack(models), slab.multiplicity * nature)
+        """Nats, of shape (its designs, terms)."""
+        bits, shares = np.zeros((len(self.terms), LANES)), slab.designs[0] < self.sharing
+        if (recipe := self._rest if shares else self._everything).chosen:
+            bits[recipe.chosen] = recipe.run(slab)
+        if shares:
+            bits[self.shared_term] = self._shared(slab)
+        nats = bits.T[: len(slab.designs)] * math.log(2)
+        for lane, at in enumerate(slab.designs):
+            for t in self._doubtful[at]:
+                *models, nature = (slab.values(place, at) for place in self.places)
+                nats[lane, t] = self.terms[t].total(np.stack(models), slab.multiplicity * nature)
         return nats
 
     def _sharing(self, designs: Sequence[Course], term: Divergence) -> list[int]:
@@ -84,13 +79,13 @@ class Scorer:
 
     def _shared(self, slab: Slab) -> Floats:
         term = self.terms[self.shared_term]
-        parts = np.zeros((len(slab.tables), max(table.shape[1] for table in slab.tables)))
-        for (family, slot), share in zip(self.places, term.against, strict=False):
-            if share:
-                parts[family, : slab.tables[family].shape[1]] += share * slab.tables[family][0, :, slot, 0]
         family, slot = self.places[term.model]
-        sums = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
-        return sum_entries(slab.tables[family][: self.shared_vectors], sums, self.places[-1][1], slot)
+        if slab.designs[0] == 0:
+            parts = np.zeros((len(slab.tables), max(map(len, slab.tables))))
+            for (own, at), share in zip(self.places, term.against, strict=False):
+                parts[own, : len(slab.tables[own])] += share * slab.tables[own][:, at, 0]
+            self._shared_sums = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
+        return sum_entries(slab.tables[family], self._shared_sums, self.places[-1][1], slot)
 
 
 class _Formulas:
@@ -140,10 +135,10 @@ class _Formulas:
                 self.stored.append((place, sources, np.array([*parts.values()])))
         return self._numbers[mixture]
 
-    def run(self, tables: tuple[Floats, ...], slab: Slab) -> Floats:
+    def run(self, slab: Slab) -> Floats:
         for (family, slot), sources, shares in self.stored:
-            take_log(tables[family], sources, shares, slot)
-        return stream_for(self.formula)(tables, slab.entries, slab.multiplicity, self.shares)
+            take_log(slab.tables[family], sources, shares, slot)
+        return stream_for(self.formula)(slab.tables, slab.entries, slab.multiplicity, self.shares)
 
 
 def _may_vanish(design: Course, term: Divergence) -> bool:

@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from infosurf.information.exact.integrals import ModelPoints
 from infosurf.information.exact.likelihoods import places, slabs
 from infosurf.information.exact.prepared import Course, Prepared
 from infosurf.information.exact.scoring import Scorer
@@ -39,12 +40,11 @@ def likelihoods(designs: Sequence[Prepared], piece: Piece = WHOLE) -> list[Likel
     for owners, batch in _by_layout(designs):
         layout = batch[0].layout
         for slab in slabs(batch, piece, np.bincount(layout.family).tolist()):
-            for lane, (at, course) in enumerate(zip(owners, batch, strict=True)):
-                columns = np.stack(
-                    [slab.multiplicity, *(slab.values(place, lane) for place in places(layout))]
-                )
-                columns[-1] *= course.chance
-                parts[at].append(columns[:, : np.count_nonzero(slab.multiplicity)])
+            count = np.count_nonzero(slab.multiplicity)
+            for at in slab.designs:
+                columns = np.stack([slab.multiplicity, *(slab.values(place, at) for place in places(layout))])
+                columns[-1] *= batch[at].chance
+                parts[owners[at]].append(columns[:, :count])
     return [Likelihoods(whole[0], whole[-1], whole[1:-1]) for whole in map(np.hstack, parts)]
 
 
@@ -52,17 +52,30 @@ def totals(designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piec
     """The criterion's sums on a piece of the classes."""
     sums, (covered, classes) = np.zeros((len(designs), len(terms))), np.zeros((2, len(designs)))
     for owners, batch in _by_layout(designs):
+        batch = _sharing_models(batch)
         scorer = Scorer(batch, terms)
         ordered = [batch[at] for at in scorer.order]
         parts, counts = [np.zeros((len(batch), len(terms)))], []
         for slab in slabs(ordered, piece, scorer.slots):
-            parts.append(scorer.score(slab))
-            counts.append(slab.multiplicity.sum())
-            classes[owners] += len(slab.multiplicity)
+            if slab.designs[0] == 0:
+                parts.append(np.zeros_like(parts[0]))
+                counts.append(slab.multiplicity.sum())
+                classes[owners] += len(slab.multiplicity)
+            parts[-1][slab.designs] = scorer.score(slab)
         chances = np.array([[course.chance] for course in ordered])
         sums[np.array(owners)[scorer.order]] += chances * np.stack(parts, axis=-1).sum(axis=-1)
         covered[owners] += math.fsum(counts)
     return Totals(sums, covered, classes)
+
+
+def _sharing_models(batch: list[Course]) -> list[Course]:
+    """With one object for a model at all the designs at which it is the same. Its work is then done once."""
+    seen: dict[tuple[int, bytes], ModelPoints] = {}
+
+    def shared(m: int, model: ModelPoints) -> ModelPoints:
+        return seen.setdefault((m, model.points.digest), model) if len(batch) > 1 else model
+
+    return [replace(own, models=[shared(*each) for each in enumerate(own.models)]) for own in batch]
 
 
 def _by_layout(designs: Sequence[Prepared]) -> Iterator[tuple[list[int], list[Course]]]:

@@ -9,8 +9,9 @@ import numba
 from llvmlite import binding
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_PROCESSOR = binding.get_host_cpu_name() + binding.get_host_cpu_features().flatten()
-_BUILD = hashlib.sha256(_SOURCES + _PROCESSOR.encode()).hexdigest()
+FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+_BUILD = hashlib.sha256(_SOURCES + (binding.get_host_cpu_name() + FEATURES).encode()).hexdigest()
+HAS_AVX512 = "+avx512f" in FEATURES
 
 
 def kernel(function: Callable[..., Any], variant: str = "") -> Any:

@@ -29,7 +29,8 @@ def play_round(
     """
     group_size, groups, _, outcomes, words = steps.shape
     keys, ways = np.empty((room, words), np.int64), np.empty(room)
-    ends = np.zeros(len(starts), np.int64)
+    ends = np.empty(len(starts), np.int64)
+    ends[0] = 0
     end = ends[0]  # A literal 0 would give `merge` a second signature.
     for path in range(len(starts) - 1):
         merged = 0
@@ -120,17 +121,18 @@ def finish_paths(
 
 @kernel
 def list_counts(
-    keys: Ints, word_starts: Ints, fields: tuple[Ints, Ints, Ints, Ints], ends: Ints
-) -> NDArray[np.int32]:
-    """Spell packed counts out as lists: a field's number goes in its bag as often as the field says.
+    keys: Ints, word_starts: Ints, fields: tuple[Ints, Ints, Ints, Ints], ends: Ints, lists: NDArray[np.int32]
+) -> None:
+    """Spell packed counts out as `lists`: a field's number goes in its bag as often as the field says.
 
     Word w of a key holds the fields word_starts[w]:word_starts[w + 1]. A bag is filled backwards from its
-    end in the list, so that what is left at its start is 0.
+    end in the list, so that what is left at its start stays 0.
     """
     shift, mask, bag, number = fields
-    lists, free = np.zeros((len(keys), ends[-1]), np.int32), ends.copy()
+    free = np.empty(len(ends), np.int64)
     for key in range(len(keys)):
-        free[:] = ends
+        for at in range(len(ends)):  # A slice's assignment would take seconds to compile.
+            free[at] = ends[at]
         for word in range(keys.shape[1] - 1, -1, -1):
             left, field = keys[key, word], word_starts[word + 1]
             while left:
@@ -140,4 +142,3 @@ def list_counts(
                 for _ in range(count):
                     free[bag[field]] -= 1
                     lists[key, free[bag[field]]] = number[field]
-    return lists

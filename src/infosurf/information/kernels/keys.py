@@ -13,7 +13,10 @@ def empty_slots(count: int) -> tuple[NDArray[np.int32], int]:
     bits = 2
     while 1 << bits < 2 * count:
         bits += 1
-    return np.full(1 << bits, -1, np.int32), 64 - bits
+    slots = np.empty(1 << bits, np.int32)
+    for slot in range(len(slots)):
+        slots[slot] = -1
+    return slots, 64 - bits
 
 
 @inlined
@@ -100,17 +103,17 @@ def in_order(rows: Ints, numbers: Ints) -> tuple[Ints, Ints]:
 def equal_columns(rows: Floats) -> tuple[Ints, Ints]:
     """The first of each set of columns that are equal bit for bit, and each column's set."""
     words = np.ascontiguousarray(rows).view(np.int64)
-    firsts, numbers = _number(_column_digests(words))
+    digests = np.zeros(words.shape[1], np.uint64)
+    _digest_columns(words, digests)
+    firsts, numbers = _number(digests.view(np.int64).reshape(-1, 1))
     return (firsts, numbers) if _columns_equal(words, firsts[numbers]) else _number(words.T.copy())
 
 
 @kernel
-def _column_digests(words: Ints) -> Ints:
-    digests = np.zeros(words.shape[1], np.uint64)
+def _digest_columns(words: Ints, digests: NDArray[np.uint64]) -> None:
     for row in words:
         for column in range(len(row)):
             digests[column] = _mix(digests[column], row[column])
-    return digests.view(np.int64).reshape(-1, 1)
 
 
 @kernel

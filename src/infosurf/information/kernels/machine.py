@@ -15,11 +15,11 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
-from infosurf.information.kernels.vectors import DOUBLE, WORD, emit_fma, emit_log2, emit_splat
+from infosurf.information.kernels import FEATURES
+from infosurf.information.kernels.vectors import DOUBLE, LANES, WORD, emit_fma, emit_log2, emit_splat
 
 Program = tuple[tuple[Any, ...], ...]
 
@@ -28,8 +28,7 @@ CHANCE, LOG, FIRST_FREE = 0, 1, 2
 TILE, STRIDE, STEP = 256, 264, 16
 """Points go through a TILE at a time, in whole STEPs. Lines a power of two apart would share cache sets."""
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_WIDTH = STEP if "+avx512f" in _FEATURES else STEP // 2
+_WIDTH = 2 * LANES
 _REALS, _WORDS = ir.VectorType(DOUBLE, _WIDTH), ir.VectorType(WORD, _WIDTH)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
@@ -52,7 +51,7 @@ def address_of(program: Program) -> int:
     with global_compiler_lock:
         target = binding.Target.from_triple(binding.get_process_triple())
         machine = target.create_target_machine(
-            config.CPU_NAME or binding.get_host_cpu_name(), _FEATURES, jit=True
+            config.CPU_NAME or binding.get_host_cpu_name(), FEATURES, jit=True
         )
         _engines.append(engine := binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine))
         engine.finalize_object()

@@ -37,15 +37,12 @@ def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floa
 
 @kernel
 def sum_entries(table: Floats, sums: Floats, nature: int, model: int) -> Floats:
-    """Σ nature × l × (sums[:, 0] × log2 l - sums[:, 1]) over entries: shape (vectors, LANES)."""
-    vectors, entries, slots, _ = table.shape
-    out = np.empty((vectors, LANES))
-    for vector in range(vectors):
-        summed = splat(0.0)
-        for entry in range(entries):
-            at = (vector * entries + entry) * slots * LANES
-            own = load(table, at + model * LANES)
-            ratio = fma(splat(sums[entry, 0]), log2(own), splat(-sums[entry, 1]))
-            summed = fma(own * load(table, at + nature * LANES), ratio, summed)
-        store(out, vector * LANES, summed)
+    """Σ nature × l × (sums[:, 0] × log2 l - sums[:, 1]) over entries, for each lane."""
+    out, summed = np.empty(LANES), splat(0.0)
+    for entry in range(len(table)):
+        at = entry * table.shape[1] * LANES
+        own = load(table, at + model * LANES)
+        ratio = fma(splat(sums[entry, 0]), log2(own), splat(-sums[entry, 1]))
+        summed = fma(own * load(table, at + nature * LANES), ratio, summed)
+    store(out, 0, summed)
     return out

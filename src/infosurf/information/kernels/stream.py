@@ -1,4 +1,4 @@
-"""The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for vectors of designs.
+"""The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for a vector of designs.
 
 It is generated for the shape of each criterion, and kept in numba's cache. Designs are the vector
 lanes, so that a class costs plain loads and no gathers. One logarithm's chain of instructions is too
@@ -21,14 +21,14 @@ from infosurf.information.kernels import kernel
 from infosurf.information.kernels import vectors as v
 from infosurf.study.axes import Floats
 
-TOGETHER = 4
+TOGETHER = max(4, v.LANES)
 """Classes come in multiples of this, and end with this many of multiplicity 0."""
 
 Place = tuple[int, int]
 
 
 class Formula(NamedTuple):
-    """Where the loop finds things. A place is (family, slot), in tables of (vectors, entries, slots, LANES).
+    """Where the loop finds things. A place is (family, slot), in tables of (entries, slots, LANES).
 
     A logarithm is ("stored", [place]); or ("mixed", places), the log of their sum, each times the next
     of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
@@ -44,27 +44,26 @@ class Formula(NamedTuple):
     @property
     def together(self) -> int:
         """Classes a turn: as many as the registers hold."""
-        return TOGETHER if sum(kind != "stored" for kind, _ in self.logs) < 2 else TOGETHER // 2
+        return 4 if sum(kind != "stored" for kind, _ in self.logs) < 2 else 2
 
 
 @cache
 def stream_for(formula: Formula) -> Callable[..., Floats]:
-    """A function of (tables, entries, multiplicity, shares), giving bits of shape (vectors, terms, LANES)."""
+    """A function of (tables, entries, multiplicity, shares), giving bits of shape (terms, LANES)."""
     text, terms, together = json.dumps(formula), len(formula.terms), formula.together
 
     def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
-        sums = np.empty((len(tables[0]), terms, together, v.LANES))
-        for vector in range(len(sums)):
-            _sum_vector(text, tables, vector, entries, multiplicity, shares, sums)
+        sums = np.empty((terms, together, v.LANES))
+        _sum_classes(text, tables, entries, multiplicity, shares, sums)
         return sums
 
     compiled = kernel(stream, text)
-    return lambda *arguments: compiled(*arguments).sum(axis=2)
+    return lambda *arguments: compiled(*arguments).sum(axis=1)
 
 
 @intrinsic(prefer_literal=True)
-def _sum_vector(
-    _: Any, text: Any, tables: Any, vector: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
+def _sum_classes(
+    _: Any, text: Any, tables: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
 ) -> Any:
     formula = Formula(*json.loads(text.literal_value))
 
@@ -73,14 +72,14 @@ def _sum_vector(
             return context.make_array(kind)(context, builder, value)
 
         families = [array(tables.dtype, table) for table in cgutils.unpack_tuple(builder, arguments[1])]
-        rest = map(array, signature.args[3:], arguments[3:])
-        _emit_loop(builder, formula, families, arguments[2], *rest)
+        rest = map(array, signature.args[2:], arguments[2:])
+        _emit_loop(builder, formula, families, *rest)
 
-    return types.none(text, tables, types.int64, entries, multiplicity, shares, sums), emit
+    return types.none(text, tables, entries, multiplicity, shares, sums), emit
 
 
 def _emit_loop(
-    b: Any, formula: Formula, tables: list[Any], vector: Any, entries: Any, many: Any, shares: Any, out: Any
+    b: Any, formula: Formula, tables: list[Any], entries: Any, many: Any, shares: Any, out: Any
 ) -> None:
     together = formula.together
     width = together * v.LANES
@@ -97,10 +96,6 @@ def _emit_loop(
         return parts[0]
 
     sizes = [v.WORD(slots * v.LANES) for slots in formula.slots]
-    origins = [
-        b.gep(table.data, [b.mul(b.mul(vector, b.extract_value(table.shape, 1)), size)])
-        for table, size in zip(tables, sizes, strict=True)
-    ]
     count = sum(len(places) for kind, places in formula.logs if kind != "stored")
     share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
     sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
@@ -125,7 +120,7 @@ def _emit_loop(
             for at in classes:
                 entry = scalar(entries, b.add(b.mul(at, v.WORD(len(tables))), v.WORD(family)))
                 offset = b.add(b.mul(b.zext(entry, v.WORD), sizes[family]), v.WORD(slot * v.LANES))
-                parts.append(b.load(v.emit_address(b, origins[family], offset), align=8))
+                parts.append(b.load(v.emit_address(b, tables[family].data, offset), align=8))
             return join(parts)
 
         def mix(places: tuple[Place, ...]) -> Any:
@@ -154,5 +149,5 @@ def _emit_loop(
             b.store(v.emit_fma(b, mass, ratio, b.load(sum_)), sum_)
 
     for term, sum_ in enumerate(sums):
-        offset = b.mul(b.add(b.mul(vector, v.WORD(len(sums))), v.WORD(term)), v.WORD(width))
+        offset = v.WORD(term * width)
         b.store(b.load(sum_), b.bitcast(b.gep(out.data, [offset]), wide.as_pointer()), align=8)

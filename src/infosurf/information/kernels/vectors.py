@@ -14,9 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from infosurf.information.kernels import HAS_AVX512
 from infosurf.study.axes import Floats
 
-LANES = 4
+LANES = 8 if HAS_AVX512 else 4
 DOUBLE, WORD, INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 VECTOR = ir.VectorType(DOUBLE, LANES)
 
@@ -60,6 +61,14 @@ def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     signature = ir.FunctionType(a.type, [a.type] * 3)
     name = f"llvm.fmuladd.v{a.type.count}f64"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [a, b, c])
+
+
+def emit_total(builder: Any, x: Any) -> Any:
+    """The sum of the lanes, half upon half."""
+    while half := x.type.count // 2:
+        masks = (ir.VectorType(INDEX, half)([*range(start, start + half)]) for start in (0, half))
+        x = builder.fadd(*(builder.shuffle_vector(x, x, mask) for mask in masks))
+    return builder.extract_element(x, INDEX(0))
 
 
 def emit_log2(
@@ -140,11 +149,7 @@ def log2(_: Any, x: Any) -> Any:
 
 @intrinsic
 def total(_: Any, x: Any) -> Any:
-    def emit(builder: Any, x: Any) -> Any:
-        a, b, c, d = (builder.extract_element(x, INDEX(lane)) for lane in range(LANES))
-        return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
-
-    return types.float64(vector), _lowered(emit)
+    return types.float64(vector), _lowered(emit_total)
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
