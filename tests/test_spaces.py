@@ -138,6 +138,14 @@ def test_designs_as_rows(tmp_path, form):
     assert found.design == rows[int(surface["information"].values.argmax())]
 
 
+def test_a_point_among_decimal_commas_is_not_guessed_at(tmp_path):
+    (tmp_path / "rows.csv").write_text("A;pi\n3;0,5\n2.500;0,5\n")
+    with pytest.raises(InputError, match="row 3: a is 2.500, which may be thousands"):
+        small_job(design=tmp_path / "rows.csv")
+    (tmp_path / "rows.csv").write_text("A;pi\n3;0.5\n2.500;0.5\n")
+    assert small_job(design=tmp_path / "rows.csv").designs[1]["A"] == 2.5
+
+
 def test_names_and_a_constraint_in_every_command(tmp_path):
     path = framed_job(tmp_path, allowed="study.py:modest", named={"mild": {"frame": "GAIN", "stake": 1}})
     done = run("grid", path, "--out", tmp_path / "grid")

@@ -113,12 +113,13 @@ class Row(NamedTuple):
         return self.text(column)
 
     def number(self, column: str) -> float:
-        """Decimal commas, fractions and percentages are read; a comma that may mark thousands is not."""
+        """Decimal commas, fractions and percentages are read. A mark that may part thousands is refused."""
         text = self.name(column)
-        if self.sheet.separator != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
-            raise self.fail(
-                f"{column} is {text}, which may be thousands or decimals. Write it without the comma."
-            )
+        if grouped := re.fullmatch(r"-?[1-9]\d{0,2}([,.])\d{3}", text):
+            mark = "point" if grouped[1] == "." else "comma"
+            if self.sheet.has_decimal_commas if mark == "point" else self.sheet.separator != ";":
+                problem = f"{column} is {text}, which may be thousands or decimals"
+                raise self.fail(f"{problem}. Write it without the {mark}.")
         if not math.isfinite(number := _number(text)):
             raise self.fail(f"{column} is {self.quote(column)}, which is not a number. Correct it.")
         return number
@@ -150,6 +151,10 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        return any(re.fullmatch(r"-?\d+,\d+", text) for own in self.cells.values() for text in own.values)
 
     @cached_property
     def columns(self) -> list[str]:

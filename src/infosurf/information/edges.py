@@ -20,11 +20,14 @@ _ROUNDS, _LEARNERS_ROUNDS = 12, 5
 
 
 class Examined(NamedTuple):
-    """`nudged` are the designs beside this one at which the models answer; `failure` says why not at all."""
+    """`nudged` are the designs beside this one across a jump. `failure` says why any gave no answer."""
 
-    on_edge: bool
     nudged: list[dict[str, float]]
     failure: str
+
+    @property
+    def on_edge(self) -> bool:
+        return bool(self.nudged)
 
 
 def examine(
@@ -36,21 +39,18 @@ def examine(
     their first rounds, on a spread of the memories. A model need not answer off the job's designs.
     `briefly` stops at the first jump.
     """
-    tables = tables_at(design)
-    jumps, answered, failure = False, [], ""
+    tables, jumps, failure = tables_at(design), [], ""
     for near in _nudged(tables[0].treatment, design):
         nearer = {name: value + (near[name] - value) / 100 for name, value in design.items()}
         try:
             change = max(map(_change, tables, tables_at(near)))
-            if change > 10 * NUDGE and not jumps:
-                jumps = max(map(_change, tables, tables_at(nearer))) > change / 2
+            if change > 10 * NUDGE and max(map(_change, tables, tables_at(nearer))) > change / 2:
+                jumps.append(near)
         except InputError as error:
             failure = failure or str(error)
-        else:
-            answered.append(near)
         if jumps and briefly:
             break
-    return Examined(jumps, answered, failure)
+    return Examined(jumps, failure)
 
 
 def _nudged(treatment: Treatment, design: Design) -> Iterator[dict[str, float]]:

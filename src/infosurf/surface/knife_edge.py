@@ -33,8 +33,8 @@ def _knife_edge(
     best = job.complete(design_at(surface, order[0]))
     if math.isinf(information[order[0]]):
         return None
-    on_edge, near, failure = examine(job.tables, best)
-    if not on_edge:
+    near, failure = examine(job.tables, best)
+    if not near:
         if failure:
             raise InputError(failure)
         return None

@@ -18,7 +18,7 @@ from infosurf.information.kernels.vectors import LANES, aligned
 from infosurf.information.pieces import Piece
 from infosurf.study.axes import Floats, Ints
 
-SLAB_TERMS = 600_000
+SLAB_TERMS = 1_200_000
 INTEGRAL_BYTES = 400 << 20
 
 

@@ -36,12 +36,12 @@ class Scorer:
             key=lambda found: len(found[1]),
         )
         self.order = [*sharing, *(at for at in range(len(designs)) if at not in sharing)]
-        self.sharing, self._shared_sums = len(sharing), np.empty((0, 2))
-        self._everything = _Formulas(layout, terms, range(len(terms)))
-        self.slots = self._everything.slots
-        self._rest = _Formulas(
-            layout, terms, [t for t in range(len(terms)) if t != self.shared_term], self.slots
-        )
+        self.sharing, self._by_entry = len(sharing), np.empty((0, 2))
+        every = range(len(terms))
+        self._whole = _Formulas(layout, terms, every, self.shared_term if sharing else None)
+        self.slots = self._whole.slots
+        others = [t for t in every if t != self.shared_term]
+        self._others = _Formulas(layout, terms, others, self.shared_term, self.slots)
         self._doubtful = [
             [t for t, term in enumerate(terms) if _may_vanish(designs[at], term)] for at in self.order
         ]
@@ -49,10 +49,10 @@ class Scorer:
     def score(self, slab: Slab) -> Floats:
         """Nats, of shape (its designs, terms)."""
         bits, shares = np.zeros((len(self.terms), LANES)), slab.designs[0] < self.sharing
-        if (recipe := self._rest if shares else self._everything).chosen:
-            bits[recipe.chosen] = recipe.run(slab)
-        if shares:
-            bits[self.shared_term] = self._shared(slab)
+        if self.sharing:
+            bits[self.shared_term] = self._entry_by_entry(slab)
+        if (recipe := self._others if shares else self._whole).chosen:
+            bits[recipe.chosen] += recipe.run(slab)
         nats = bits.T[: len(slab.designs)] * math.log(2)
         for lane, at in enumerate(slab.designs):
             for t in self._doubtful[at]:
@@ -77,26 +77,35 @@ class Scorer:
         most = max(alike.values(), key=len)
         return most[: len(most) // LANES * LANES] if len(most) >= _WORTH_SHARING else []
 
-    def _shared(self, slab: Slab) -> Floats:
+    def _entry_by_entry(self, slab: Slab) -> Floats:
+        """The shared term's part from the model's own logarithm, and for designs that share, the rivals' too."""
         term = self.terms[self.shared_term]
         family, slot = self.places[term.model]
         if slab.designs[0] == 0:
             parts = np.zeros((len(slab.tables), max(map(len, slab.tables))))
             for (own, at), share in zip(self.places, term.against, strict=False):
                 parts[own, : len(slab.tables[own])] += share * slab.tables[own][:, at, 0]
-            self._shared_sums = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
-        return sum_entries(slab.tables[family], self._shared_sums, self.places[-1][1], slot)
+            self._by_entry = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
+        elif slab.designs[0] == self.sharing:
+            self._by_entry[:, 1] = 0
+        return sum_entries(slab.tables[family], self._by_entry, self.places[-1][1], slot, self._whole.mass[1])
 
 
 class _Formulas:
     """The `chosen` terms of a criterion as a formula for the stream, on tables with `room` or more slots.
 
     A logarithm whose models all lie in one family is taken once for each entry of that family's
-    table, which has far fewer entries than there are classes.
+    table, which has far fewer entries than there are classes. The `shared` term's own logarithm is left to
+    the scorer, which puts its nature × l at the place `mass`.
     """
 
     def __init__(
-        self, layout: Layout, terms: Sequence[Divergence], chosen: Sequence[int], room: tuple[int, ...] = ()
+        self,
+        layout: Layout,
+        terms: Sequence[Divergence],
+        chosen: Sequence[int],
+        shared: int | None,
+        room: tuple[int, ...] = (),
     ) -> None:
         self.chosen = list(chosen)
         self.stored: list[tuple[Place, Floats, Floats]] = []
@@ -104,19 +113,25 @@ class _Formulas:
         self._logs: list[tuple[str, tuple[Place, ...]]] = []
         self._shares: list[float] = []
         self._numbers: dict[tuple[float, ...], int] = {}
-        summed = tuple(self._term(terms[t]) for t in chosen)
+        family = self._places[-1][0]
+        self.mass = family, self._slots[family]
+        self._slots[family] += shared is not None
+        summed = tuple(
+            ((self.mass,), None, self._logarithm(terms[t].against)) if t == shared else self._term(terms[t])
+            for t in chosen
+        )
         self.shares, self.slots = np.array(self._shares, float), room or tuple(self._slots)
-        self.formula = Formula(self.slots, self._places[-1], tuple(self._logs), summed)
+        self.formula = Formula(self.slots, tuple(self._logs), summed)
 
-    def _term(self, term: Divergence) -> tuple[Place, int | None, int]:
+    def _term(self, term: Divergence) -> tuple[tuple[Place, ...], int | None, int]:
         place = self._places[term.model]
         if not term.is_lopsided:
             alone = tuple(float(k == term.model) for k in range(len(term.against)))
-            return place, self._logarithm(alone), self._logarithm(term.against)
+            return (self._places[-1], place), self._logarithm(alone), self._logarithm(term.against)
         together = sum(term.rivals.values())
         self._logs.append(("relative", (place, *(self._places[k] for k in term.rivals))))
         self._shares += [*(share / together for share in term.rivals.values()), together]
-        return place, None, len(self._logs) - 1
+        return (self._places[-1], place), None, len(self._logs) - 1
 
     def _logarithm(self, mixture: tuple[float, ...]) -> int:
         """The number of a mixture's logarithm, which is added to the formula if it is new."""

@@ -8,7 +8,7 @@ begins their logarithms and finishes those of the turn before.
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,14 +32,13 @@ class Formula(NamedTuple):
 
     A logarithm is ("stored", [place]); or ("mixed", places), the log of their sum, each times the next
     of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
-    l at `place`, the others mixed, and one more share s. A term is (the place of l, its logarithm, the
-    rivals' logarithm). Beside a relative logarithm its own is None.
+    l at `place`, the others mixed, and one more share s. A term is (the places whose product is
+    nature × l, the logarithm of l, the rivals' logarithm). Where its own logarithm is None, it is left out.
     """
 
     slots: tuple[int, ...]
-    nature: Place
     logs: tuple[tuple[str, tuple[Place, ...]], ...]
-    terms: tuple[tuple[Place, int | None, int], ...]
+    terms: tuple[tuple[tuple[Place, ...], int | None, int], ...]
 
     @property
     def together(self) -> int:
@@ -140,11 +139,9 @@ def _emit_loop(
             return v.emit_log2(b, b.fadd(one, excess), pause, excess)
 
         logs = [logarithm(*log) for log in formula.logs]
-        weight = b.fmul(
-            join([v.emit_splat(b, scalar(many, at), v.LANES) for at in late]), value(formula.nature)
-        )
-        for (place, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
-            mass = b.fmul(weight, value(place))
+        weight = join([v.emit_splat(b, scalar(many, at), v.LANES) for at in late])
+        for (factors, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
+            mass = reduce(b.fmul, map(value, factors), weight)
             ratio = b.fneg(logs[rivals]) if own is None else b.fsub(logs[own], logs[rivals])
             b.store(v.emit_fma(b, mass, ratio, b.load(sum_)), sum_)
 
