@@ -87,7 +87,7 @@ class Grouper:
             tiles = self._by_layout(members)
         alike = next(tile for tile in tiles if typical in tile)
         if (size := self._size(members)) not in self.timings:
-            count = min(8 if guess.divided(1) > 1 else LANES, BATCH_BYTES // max(guess.bytes_a_design, 1))
+            count = min(8 if guess.divided(1) > 1 else 4, BATCH_BYTES // max(guess.bytes_a_design, 1))
             neighbours = alike[alike >= typical][: max(1, int(count))]
             self.timings[size] = timing.exact_cost(self.job, [*map(self._design, neighbours)], guess, streams)
         timed = self.timings[size]

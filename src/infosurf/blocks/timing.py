@@ -76,8 +76,12 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def exact_cost(job: Job, designs: Sequence[Design], guess: Cost, streams: bool) -> Cost:
     """`guess`, scaled to the time that ever larger pieces of a batch of neighbouring designs take."""
-    prepare = partial(_prepared, job, Shelf())
-    setups, batch = zip(*(timed(partial(prepare, design)) for design in designs), strict=True)
+    shelf, setups, batch = Shelf(), list[float](), list[Prepared]()
+    for design in designs:
+        if sum(setups) < max(_TELLING, guess.divided(1)):  # Designs that are dear to prepare are few here.
+            seconds, prepared = timed(partial(_prepared, job, shelf, design))
+            setups.append(seconds)
+            batch.append(prepared)
     expected = guess.divided(len(batch))
 
     def run(piece: Piece) -> float:

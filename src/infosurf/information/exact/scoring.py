@@ -78,7 +78,7 @@ class Scorer:
         return most[: len(most) // LANES * LANES] if len(most) >= _WORTH_SHARING else []
 
     def _entry_by_entry(self, slab: Slab) -> Floats:
-        """The shared term's part from the model's own logarithm, and for designs that share, the rivals' too."""
+        """The shared term's part from its own logarithm; and for the designs that share, the rivals' too."""
         term = self.terms[self.shared_term]
         family, slot = self.places[term.model]
         if slab.designs[0] == 0:

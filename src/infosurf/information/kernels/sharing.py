@@ -31,9 +31,9 @@ def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floa
             sums[entry, copy, 1] += logs[j]
     out = np.zeros((len(sums), 2))
     for entry in range(len(sums)):
-        for copy in range(_COPIES):
-            out[entry, 0] += sums[entry, copy, 0]
-            out[entry, 1] += sums[entry, copy, 1]
+        for each in range(_COPIES):
+            out[entry, 0] += sums[entry, each, 0]
+            out[entry, 1] += sums[entry, each, 1]
     return out
 
 
