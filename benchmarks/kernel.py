@@ -1,17 +1,16 @@
-"""One row of ten-player designs, beside the baseline and this machine's own rates."""
+"""One row of ten-player designs, beside this machine's own rates."""
 
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from benchmarks.harness import PAPER_GRID, THREE, call, process, table
+from benchmarks.harness import PAPER_GRID, THREE, call, table
 from infosurf import Job
 from infosurf.information.exact import sums
 from infosurf.information.exact.cost import estimate
 from infosurf.information.exact.prepared import Prepared
 from infosurf.information.kernels.expansion import take_log
+from infosurf.information.kernels.vectors import LANES
 
 
 def row_job(pairs, criterion):
@@ -35,23 +34,16 @@ def best_of(function, repeats=20):
 
 
 def run(folder, baseline):
-    with ThreadPoolExecutor(1) as beside:  # The baseline takes the other core.
-        lumped = baseline and beside.submit(
-            process, sys.executable, "-B", "lumped.py", 5, 3.33, 0.5, cwd=baseline
-        )
-        costs = {c: call(row, 5, c, warm_up=(3, c)) for c in ("one_sided", "average", "mutual")}
+    costs = {c: call(row, 5, c, warm_up=(3, c)) for c in ("one_sided", "average", "mutual")}
     one = costs["one_sided"].cpu / 20
     rows = [[name, c.cpu / 20, c.cpu / 20 / one, c.megabytes] for name, c in costs.items()]
-    if lumped:
-        plain = lumped.result()
-        rows.append(["baseline, at one design", plain.cpu, plain.cpu / one, plain.megabytes])
     yield table(
         ["five pairs, A = 3.33, 20 values of π", "CPU a design (s)", "times one_sided", "memory (MB)"], rows
     )
 
     rng, job = np.random.default_rng(0), row_job(5, "one_sided")
-    matrix, numbers = rng.random((1000, 1000)), rng.random((1, 500, 2, 4))
-    large = np.tile(numbers, (8, 1, 1, 1))
+    matrix, numbers = rng.random((1000, 1000)), rng.random((500, 2, LANES))
+    large = np.tile(numbers, (4, 1, 1))
     classes = estimate(job.compared(job.design_at(10))).classes
     yield table(
         ["one core", "rate"],

@@ -1,17 +1,23 @@
 """All of jobs/paper.toml as a command, on one worker and on two, and checked against Monte Carlo."""
 
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
 import infosurf
-from benchmarks.harness import ROOT, command, job_file, table
+from benchmarks.harness import ROOT, command, job_file, process, table
 
 
 def run(folder, baseline):
     job = ROOT / "jobs" / "paper.toml"
     forecast = infosurf.plan(job, 2).wall_seconds(2)
     exact = command("grid", job, "--out", folder / "paper", "--workers", 2)
-    alone = command("grid", job, "--out", folder / "alone", "--workers", 1)
+    with ThreadPoolExecutor(1) as beside:  # The baseline takes the other core.
+        words = sys.executable, "-B", "lumped.py", 5, 3.33, 0.5
+        lumped = baseline and beside.submit(process, *words, cwd=baseline)
+        alone = command("grid", job, "--out", folder / "alone", "--workers", 1)
     surface = infosurf.load_surface(folder / "paper")
     published = pd.read_csv(ROOT / "docs" / "results" / "paper_surface.csv")["information"].to_numpy()
     gap = max(
@@ -39,6 +45,9 @@ def run(folder, baseline):
             ]
         ],
     )
+    if lumped:
+        plain, each = lumped.result().cpu, alone.cpu / 400
+        yield f"The baseline took {plain:.0f} s for one design: {plain / each:.0f} times as long as ours."
     yield (
         f"Two workers are {alone.wall / exact.wall:.2f} times as fast as one. "
         f"Both surfaces lie within {gap:.0e} of the published one. "

@@ -1,13 +1,12 @@
 """The built-in games: exact and sampled designs beside the plain calculation, and how time grows."""
 
 import sys
-import tempfile
 import tomllib
 
 import tomli_w
 
 import infosurf
-from benchmarks.harness import ROOT, call, command, process, table
+from benchmarks.harness import ROOT, call, process, table
 from infosurf.blocks.compute import compute
 
 REFERENCE = ROOT / "tests" / "data" / "studies"
@@ -49,11 +48,6 @@ def in_baseline(keys, folder, baseline, *arguments):
     return float(process(sys.executable, "-B", "-c", BASELINE, path, *arguments, cwd=baseline).output)
 
 
-def whole_grid(path):
-    with tempfile.TemporaryDirectory() as folder:
-        return infosurf.grid(path, folder, workers=1).attrs["method"]
-
-
 def run(folder, baseline):
     rows = []
     for label, keys, samples in [
@@ -84,19 +78,3 @@ def run(folder, baseline):
             [groups, size, rounds, cost.cpu, cost.cpu * 1e5 / (groups * size * rounds), cost.megabytes]
         )
     yield table(["groups", "players in each", "rounds", "CPU (s)", "ns a choice", "memory (MB)"], rows)
-
-    rows = []
-    for name in GAMES:
-        path = ROOT / "jobs" / f"{name}.toml"
-        library = call(whole_grid, path, warm_up=(path,))
-        whole = command("grid", path, "--out", folder / name)
-        rows.append(
-            [
-                f"`jobs/{name}.toml`",
-                len(infosurf.load_job(path).designs),
-                library.output,
-                library.wall,
-                whole.wall,
-            ]
-        )
-    yield table(["starter job", "designs", "method", "library (s)", "command (s)"], rows)

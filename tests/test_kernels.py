@@ -11,14 +11,15 @@ from studies import small_job, streamed
 import infosurf
 from infosurf.information.kernels.expansion import take_log
 from infosurf.information.kernels.keys import distinct
+from infosurf.information.kernels.vectors import LANES
 
 
 def test_vector_logarithm():
     x = np.concatenate([np.geomspace(1e-300, 1, 40_000), np.linspace(0.5, 1.5, 40_000)])
-    table = np.zeros((1, len(x) // 4, 2, 4))
-    table[0, :, 0] = x.reshape(-1, 4)
+    table = np.zeros((len(x) // LANES, 2, LANES))
+    table[:, 0] = x.reshape(-1, LANES)
     take_log(table, np.array([0]), np.ones(1), 1)
-    assert table[0, :, 1].ravel() == pytest.approx(np.log2(x), abs=3e-14, rel=3e-16)
+    assert table[:, 1].ravel() == pytest.approx(np.log2(x), abs=3e-14, rel=3e-16)
 
 
 @given(arrays(np.int64, st.tuples(st.integers(1, 60), st.integers(1, 3)), elements=st.integers(0, 3)))

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import runpy
 import subprocess
 import sys
 
@@ -85,6 +86,12 @@ def test_imports_point_down_the_layers():
 def test_help_loads_no_heavy_library():
     code = "import sys, infosurf.cli; print({'numpy', 'pandas', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_the_reference_page_is_current_and_whole():
+    made = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
+    assert made["PAGE"].read_text(encoding="utf-8") == made["page"](), "run python docs/make_api.py"
+    assert set(infosurf.__all__) - set(" ".join(made["PARTS"].values()).split()) == {"__version__", "stop_go"}
 
 
 def test_every_public_name_exists():

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from infosurf.errors import InfosurfError, InputError, ModelError, RunError
+from infosurf.loading import quick_imports
 from infosurf.version import __version__
 
 # Each public name and its home. They load on first use, so that the command starts at once.
@@ -49,7 +50,8 @@ __all__ = ["InfosurfError", "InputError", "ModelError", "RunError", "__version__
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'infosurf' has no attribute {name!r}")
-    return getattr(import_module(f"infosurf.{_HOMES[name]}"), name)
+    with quick_imports():
+        return getattr(import_module(f"infosurf.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -209,6 +209,7 @@ class AdaptiveExperiment:
         return self.belief.entropy()
 
     def model_probabilities(self) -> dict[str, float]:
+        """Each model's posterior probability."""
         self._catch_up()
         return dict(zip(self.hypotheses.models, self.belief.model_weights().tolist(), strict=True))
 
@@ -218,10 +219,12 @@ class AdaptiveExperiment:
         return {name: estimates.summary(name) for name in estimates.names}
 
     def posterior_mean(self, model: str | None = None) -> dict[str, float]:
+        """Each parameter's. With several models, name one."""
         estimates = self._checked(model)
         return {name: estimates.summary(name)["mean"] for name in estimates.names}
 
     def posterior_sd(self, model: str | None = None) -> dict[str, float]:
+        """Each parameter's standard deviation."""
         estimates = self._checked(model)
         return {name: estimates.summary(name)["sd"] for name in estimates.names}
 

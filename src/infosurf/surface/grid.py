@@ -19,6 +19,7 @@ from infosurf.files.results import ResultsFolder, Where
 from infosurf.files.writing import check_writable, write_atomically
 from infosurf.job.job import Job, JobLike, load_job
 from infosurf.job.stored import as_begun, identity, recorded, stored_job
+from infosurf.loading import quick_imports
 from infosurf.study.criteria import NATS_PER
 from infosurf.surface.names import check_axis_names
 from infosurf.surface.status import status
@@ -142,11 +143,12 @@ def _affordable(plan: Plan, job: Job, out: Path) -> Plan:
 def _publish(job: Job, plan: Plan, values: Values, ledger: Ledger, timings: Timings | None = None) -> Any:
     """The values are saved first, and again with whatever each later step adds."""
     # Workers import this module's neighbours but never need these, which take a second to load.
-    from infosurf.reporting.figures import png
-    from infosurf.surface import dataset
-    from infosurf.surface.knife_edge import note_knife_edge
-    from infosurf.surface.payout import add_payouts
-    from infosurf.surface.picture import plot_surface
+    with quick_imports():
+        from infosurf.reporting.figures import png
+        from infosurf.surface import dataset
+        from infosurf.surface.knife_edge import note_knife_edge
+        from infosurf.surface.payout import add_payouts
+        from infosurf.surface.picture import plot_surface
 
     surface = dataset.labelled(job, job.designs, values.information, values.standard_error)
     surface.attrs["core_seconds"] = values.seconds.sum()

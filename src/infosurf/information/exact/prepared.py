@@ -49,8 +49,8 @@ class Prepared:
     ) -> "Prepared":
         """`cuts` keep a piece of each prior. Classes come from the whole grid, so that pieces line up."""
         (first, *others), found = populations, []
-        weights = [own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others]
         for chance, layout, rows in lay_out(populations, shelf or Shelf()):
+            weights = [own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others]
             model, sizes = partial(_model_points, layout), layout.sizes[:, layout.family].T
             rest = [*map(model, rows[1:], [*weights, np.ones(1)], sizes[1:])]
             for odds, given in _given_known(first, cuts):
