@@ -10,7 +10,6 @@ from benchmarks.harness import ROOT, call, process, table
 from infosurf.blocks.compute import compute
 
 REFERENCE = ROOT / "tests" / "data" / "studies"
-GAMES = ["public_goods", "centipede", "dilemma", "matrix", "bandit", "lottery"]
 BASELINE = """
 import sys, time, tomllib, studies
 job = tomllib.load(open(sys.argv[1], "rb"))

@@ -219,3 +219,15 @@ def test_refusals(tmp_path, design, message):
 def test_a_broken_constraint(allowed):
     with pytest.raises((ModelError, InputError), match="allowed"):
         small_job(allowed=allowed)
+
+
+def test_a_lone_best_cell_is_outlined_whole(tmp_path):
+    design = {"A": [3, 3.5, 4], "pi": [0.5, 0.6, 0.7]}
+    job = infosurf.Job(
+        pairs=1, rounds=3, models=["bayes_nash", "no_update", "fictitious_play"], design=design
+    )
+    sides = infosurf.plot_surface(infosurf.grid(job, tmp_path)).axes[0].collections[-1].get_segments()
+    assert len(sides) == 4
+    assert set(map(tuple, np.concatenate(sides).round(9))) == {
+        (A, pi) for A in (3.25, 3.75) for pi in (0.55, 0.65)
+    }

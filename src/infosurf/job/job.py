@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infosurf.errors import InputError, located, match_keys, match_name
+from infosurf.errors import InputError, located, match_keys
 from infosurf.files.toml import read_toml
 from infosurf.job.about import about_of
 from infosurf.job.cast import Cast
@@ -23,9 +23,9 @@ from infosurf.job.designs import (
     rows_of,
     spelt,
 )
+from infosurf.job.information import information_of
 from infosurf.job.priors import prior_as_table, priors_of_job, resolve_model_priors
 from infosurf.job.settings.data import DataSettings
-from infosurf.job.settings.information import InformationSettings
 from infosurf.job.settings.limits import LimitSettings
 from infosurf.job.settings.money import MoneySettings
 from infosurf.job.settings.search import SearchSettings
@@ -145,7 +145,7 @@ class Job:
         self.designs, self.fixed = design_space(keys, self.quantities, rows)
         """The designs, and the sizes that are not among their axes."""
         with located("[information]"):
-            self.information = self._information(keys.get("information"))
+            self.information = information_of(keys.get("information"), self.models, self.priors)
         with located("[blocks]"):
             self.blocks = block_pieces(keys.get("blocks", {}), self.designs, self.priors)
         with located("[search]"):
@@ -305,7 +305,7 @@ class Job:
     def with_information(self, model_priors: Any = None, **changes: Any) -> "Job":
         """This job with other model priors or `[information]` settings. Nothing is loaded or tried again."""
         job = copy.copy(self)
-        job.information = self._information(self.information.chosen() | changes)
+        job.information = information_of(self.information.chosen() | changes, self.models, self.priors)
         if model_priors is not None:
             with located("model_priors"):
                 job.model_priors = resolve_model_priors(model_priors, self.names)
@@ -386,38 +386,6 @@ class Job:
             },
             **{key: table.plain() for key, table in optional.items() if table},
         }
-
-    def _information(self, given: Any) -> InformationSettings:
-        settings = InformationSettings.parse(given)
-        if settings.method == "histogram" and settings.target_error:
-            raise InputError(
-                "target_error: the histogram has no standard error. Remove it, or use monte_carlo."
-            )
-        with located("reference"):
-            reference = match_name((settings.reference or self.names[0]).split(":")[-1], self.names, "model")
-        model, prior = self.models[self.names.index(reference)], self.priors[self.names.index(reference)]
-        if settings.criterion == "parameters":
-            with located("about"):
-                about_of(settings.about, model, prior)
-            if settings.method == "histogram":
-                raise InputError("the histogram only tells models apart. Use monte_carlo.")
-        elif settings.about is not None:
-            raise InputError('about: it needs criterion = "parameters". Set that, or remove it.')
-        if settings.points and settings.points & (settings.points - 1):
-            raise InputError(f"points: {settings.points} is not a power of two. Use one such as 1024.")
-        models = (
-            [(model, prior)]
-            if settings.criterion == "parameters"
-            else zip(self.models, self.priors, strict=True)
-        )
-        for model, prior in models if settings.method == "exact" and not settings.is_open else ():
-            unknown = ["the shares"] if isinstance(model, Mixture) and model.shares is None else []
-            if continuous := unknown + [own.name for own in prior.others if own.distribution]:
-                raise InputError(
-                    f"the exact method needs listed values, but model {model.name} has a continuous prior on "
-                    f'{continuous[0]}. List its values, or set method = "monte_carlo".'
-                )
-        return settings.model_copy(update={"reference": reference})
 
     def _named(self, given: Any) -> dict[str, list[dict[str, float]]]:
         if not isinstance(given, Mapping):

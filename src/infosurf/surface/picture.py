@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from infosurf.reporting.figures import COLOURS, new_figure, plain, with_legend
 from infosurf.reporting.numbers import readable
@@ -91,12 +93,15 @@ class Picture:
             axis.set_label_text(_label(values[name]))
             if self._is_named(name):
                 axis.set_ticks(places, [plain(in_words(str(own))) for own in values[name].values])
+            elif not np.any(places % 1):
+                axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         if len(self.names) == 1:
             line = "none" if has_rows(values) or self._is_named(self.names[0]) else "-"
             axes.plot(self._places[0], self._shown, marker=".", linestyle=line, color=COLOURS[0])
             axes.set_ylabel(_label(values))
             return
         mesh = axes.pcolormesh(*self._places, self._shown.T, shading="nearest", rasterized=True, **colours)
+        self._corners = np.asarray(mesh.get_coordinates())
         axes.set(facecolor="lightgrey")
         grey = [
             word for word, test in (("infinite", np.isinf), ("not allowed", np.isnan)) if test(values).any()
@@ -112,15 +117,13 @@ class Picture:
             self.axes.axhline(level, **style)
             if ceiling:
                 self.axes.axhline(ceiling, color="grey", linestyle=":", label="ceiling")
-        elif self._shown.count() and self._shown.min() < level < self._shown.max():
-            self.axes.contour(
-                *self._places,
-                self._shown.filled(self._shown.min()).T,
-                [level],
-                colors=COLOURS[1],
-                linestyles="--",
-            )
-            self.axes.plot([], [], **style)
+        elif (near := level <= self._shown.filled(-np.inf).T).any():
+            # Whole cells are outlined, since a contour would guess at what lies between designs.
+            around, at = np.pad(near, 1), self._corners
+            across = np.stack([at[:, :-1], at[:, 1:]], axis=2)[np.diff(around[:, 1:-1], axis=0)]
+            upright = np.stack([at[:-1], at[1:]], axis=2)[np.diff(around[1:-1], axis=1)]
+            sides = LineCollection([*across, *upright], clip_on=False, zorder=3, **style | {"linestyle": "-"})
+            self.axes.add_collection(sides)
 
     def mark(self, design: Mapping[str, Any], **style: Any) -> None:
         """Mark one design, or several given as arrays, as users write them."""
@@ -130,7 +133,7 @@ class Picture:
         place = [self._along(name, design[name]) for name in self.names]
         if len(place) == 1:
             place.append(np.interp(place[0], self._places[0], self.values))
-        self.axes.plot(*place, linestyle="none", clip_on=False, **style)
+        self.axes.plot(*place, linestyle="none", clip_on=False, zorder=4, **style)
 
     def _is_named(self, name: str) -> bool:
         return self.values[name].dtype.kind not in "fi"

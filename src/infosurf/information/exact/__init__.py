@@ -62,5 +62,5 @@ region   Parameter points at which the same rows coincide, so that many classes 
 
 The work is cut three times, each finer than the last. A block takes a `Piece` of the classes, counts it in
 a `Chunk` that fits in memory, and scores that in a `Slab` that fits in cache. Designs with the same layout
-go through together, four to a SIMD vector.
+go through together, as the lanes of a SIMD vector.
 """
