@@ -19,6 +19,7 @@ from infosurf.information.pieces import Piece
 from infosurf.study.axes import Floats, Ints
 
 SLAB_TERMS = 1_200_000
+"""Where several vectors of designs share the work on each slab. A single one is quicker with a quarter."""
 INTEGRAL_BYTES = 400 << 20
 
 
@@ -72,7 +73,8 @@ def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) 
     # In a family's table, a path's entry for a last class is its number × widths[family] + that class.
     widths = np.array([len(own.lists[-1]) for own in classes])
     lister, buffers = ClassLister(chunk, last_of), _Buffers()
-    for start, stop in _ranges(sizes, 2**31 // widths.max()):
+    terms = SLAB_TERMS if len(designs) > LANES else SLAB_TERMS // 4
+    for start, stop in _ranges(sizes, terms, 2**31 // widths.max()):
         paths, numbers = zip(
             *(np.unique(own[start:stop], return_inverse=True) for own in path_of), strict=True
         )
@@ -127,11 +129,11 @@ class _Buffers:
         return self._kept[key][:size].reshape(shape)
 
 
-def _ranges(sizes: Ints, most_paths: int) -> Iterator[tuple[int, int]]:
+def _ranges(sizes: Ints, most_terms: int, most_paths: int) -> Iterator[tuple[int, int]]:
     """The paths of each slab."""
     total, start = np.append(0, sizes.cumsum()), 0
     while start < len(sizes):
-        stop = int(np.searchsorted(total, total[start] + SLAB_TERMS, side="right")) - 1
+        stop = int(np.searchsorted(total, total[start] + most_terms, side="right")) - 1
         stop = max(start + 1, min(stop, start + int(most_paths)))
         yield start, stop
         start = stop
