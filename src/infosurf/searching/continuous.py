@@ -22,9 +22,13 @@ _FINENESS = 101
 """The surrogate takes a range for a grid of so many points."""
 
 
-def maximise(space: Space, objective: Objective, settings: SearchSettings, seed: int) -> Found:
-    """Search any space."""
-    return (_search_ranges if space.ranges else gp_ucb_pe)(space, objective, settings, seed)
+def maximise(
+    space: Space, objective: Objective, settings: SearchSettings, seed: int, exploring: int = _EXPLORING
+) -> Found:
+    """Search any space. A short turn of a longer search has no time for `exploring`."""
+    if space.ranges:
+        return _search_ranges(space, objective, settings, seed, exploring)
+    return gp_ucb_pe(space, objective, settings, seed)
 
 
 def unit_grid(space: Space) -> Grid:
@@ -40,7 +44,9 @@ def surrogate_of(space: Space, trace: Trace) -> Surrogate:
     return Surrogate(unit_grid(space), *seen, smoothness)
 
 
-def _search_ranges(space: Space, objective: Objective, settings: SearchSettings, seed: int) -> Found:
+def _search_ranges(
+    space: Space, objective: Objective, settings: SearchSettings, seed: int, exploring: int
+) -> Found:
     """The recommendation is the evaluated design with the highest fitted mean."""
     budget, usual_start, parts = budget_of(space, settings), 4 * varying_axes(space), list[Trace]()
     start = min(budget, settings.initial or usual_start)
@@ -51,7 +57,7 @@ def _search_ranges(space: Space, objective: Objective, settings: SearchSettings,
         seen = Trace.joined([*parts, Trace.of_batch(len(parts), points, values, points[0])])
         surrogate = surrogate_of(space, seen)
         leaders = seen.points[np.argsort(-surrogate.predict(space.shares(seen.points))[0], kind="stable")]
-        is_wide = len(seen) < _EXPLORING * varying_axes(space) or len(parts) % 2 == 0
+        is_wide = len(seen) < exploring * varying_axes(space) or len(parts) % 2 == 0
         width = math.sqrt(settings.beta) * surrogate.caution * (1 + is_wide)
         candidates, mean, deviation = _candidates(space, surrogate, leaders, width, rng)
         shares, reason = space.shares(candidates), ""

@@ -150,7 +150,7 @@ class Exchange:
             return np.array(wanted), Values(values, 0 * values, 0 * values)
 
         settings = self._job.search.model_copy(update={"budget": max(share, 1), "stop": "budget"})
-        maximise(self._space, objective, settings, int(self._rng.integers(2**32)))
+        maximise(self._space, objective, settings, int(self._rng.integers(2**32)), exploring=0)
         return [*seen], np.array([*seen.values()])
 
     def _refined(
