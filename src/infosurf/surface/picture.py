@@ -133,7 +133,7 @@ class Picture:
         place = [self._along(name, design[name]) for name in self.names]
         if len(place) == 1:
             place.append(np.interp(place[0], self._places[0], self.values))
-        self.axes.plot(*place, linestyle="none", clip_on=False, zorder=4, **style)
+        self.axes.plot(*place, linestyle="none", clip_on=False, **{"zorder": 4} | style)
 
     def _is_named(self, name: str) -> bool:
         return self.values[name].dtype.kind not in "fi"
