@@ -230,7 +230,7 @@ def test_a_likelihood_of_steps_has_an_interval_but_no_standard_error():
 
     found = estimates(coin_job(stepped, {"bar": [0, 0.5, 1]}, rounds=1), tosses((600, 400))).loc["bar"]
     assert 0.31 <= found["estimate"] < 0.37 and math.isnan(found["standard_error"])
-    assert found[["low", "high"]].tolist() == pytest.approx([0.31, 0.37], abs=0.002)
+    assert found[["low", "high"]].tolist() == pytest.approx([0.31, 0.37], abs=0.001)
 
 
 def test_a_model_that_overflows_far_out_is_still_estimated():

@@ -49,7 +49,8 @@ class _Search:
             self.distance = min(self.room, self.distance * min(self.wanted / max(root, 1e-9), 5))
             return True
         (near, below), (far, above) = self.inner, self.outer
-        share = (self.wanted - below) / (above - below) if np.isfinite(above) else 0.5
+        is_cliff = not np.isfinite(above) or (near > 0 and below < _CLOSE)  # A line would only creep to it.
+        share = 0.5 if is_cliff else (self.wanted - below) / (above - below)
         self.distance = near + (far - near) * np.clip(share, 0.1, 0.9)
         return far - near > 0.01 * far
 
