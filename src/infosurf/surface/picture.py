@@ -125,7 +125,7 @@ class Picture:
             sides = LineCollection([*across, *upright], clip_on=False, zorder=3, **style | {"linestyle": "-"})
             self.axes.add_collection(sides)
 
-    def mark(self, design: Mapping[str, Any], zorder: float = 4, **style: Any) -> None:
+    def mark(self, design: Mapping[str, Any], **style: Any) -> None:
         """Mark one design, or several given as arrays, as users write them."""
         if has_rows(self.values):
             alike = [self.values[name].values[:, None] == np.ravel(own) for name, own in design.items()]
@@ -133,7 +133,8 @@ class Picture:
         place = [self._along(name, design[name]) for name in self.names]
         if len(place) == 1:
             place.append(np.interp(place[0], self._places[0], self.values))
-        self.axes.plot(*place, linestyle="none", clip_on=False, zorder=zorder, **style)
+        style.setdefault("zorder", 4)
+        self.axes.plot(*place, linestyle="none", clip_on=False, **style)
 
     def _is_named(self, name: str) -> bool:
         return self.values[name].dtype.kind not in "fi"
