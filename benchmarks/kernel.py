@@ -42,8 +42,7 @@ def run(folder, baseline):
     )
 
     rng, job = np.random.default_rng(0), row_job(5, "one_sided")
-    matrix, numbers = rng.random((1000, 1000)), rng.random((500, 2, LANES))
-    large = np.tile(numbers, (4, 1, 1))
+    matrix, large = rng.random((1000, 1000)), rng.random((2, 2000, LANES))
     classes = estimate(job.compared(job.design_at(10))).classes
     yield table(
         ["one core", "rate"],

@@ -54,7 +54,7 @@ def test_lumping_equals_enumeration_on_random_games(job, direct_cost):
         mock.patch.object(likelihoods, "SLAB_TERMS", 200),
         mock.patch.object(likelihoods, "INTEGRAL_BYTES", 20_000),
         mock.patch.object(counting, "FRONTIER_WORDS", 600 if direct_cost else 10**6),
-        mock.patch.object(counting, "LAST_CLASSES", 10**6 if direct_cost else 6),
+        mock.patch.multiple(counting, _FEW_ENDINGS=0, _WORTH_LUMPING=0.8 if direct_cost < 1 else 0),
     ):
         assert_equals_enumeration(job)
 
@@ -130,13 +130,15 @@ def test_gausss_rule_keeps_every_product_of_straight_rows(seed, degree):
     rate, chances = np.linspace(0, 0.99, 34)[:: rng.choice([1, -1]), None], rng.random((4, 1, 5))
     rows = np.vstack([(1 - rate) * chances + rate / 2, [rate / 2 + np.zeros(5)]]).reshape(5, -1)
     weights, lists = np.outer(rng.uniform(0.1, 1, 34), rng.random(5)), rng.integers(5, size=(20, degree))
-    lists[0] = 4
-    fewer, own = fewer_points(rows, weights, degree)
+    lists[0], one_round = 4, np.array([5])
+    fewer, own = fewer_points(rows, weights, one_round, degree)
     assert own.shape == (degree // 2 + 1, 5)
     expected = rows[lists].prod(axis=1) @ weights.ravel()
     assert fewer[lists].prod(axis=1) @ own.ravel() == pytest.approx(expected, rel=1e-12, abs=0)
-    assert fewer_points(rows**1.001, weights, degree)[1].shape == weights.shape
-    assert fewer_points(rows, weights + np.eye(34, 5), degree)[1].shape == weights.shape
+    assert fewer_points(rows**1.001, weights, one_round, degree)[1].shape == weights.shape
+    assert fewer_points(rows, weights + np.eye(34, 5), one_round, degree)[1].shape == weights.shape
+    after_a_toss = np.vstack([np.full(rows.shape[1], 0.5), rows])
+    assert fewer_points(after_a_toss, weights, np.array([1, 5]), degree)[1].shape == own.shape
 
 
 def test_a_model_is_asked_again_wherever_anything_that_it_sees_differs():

@@ -16,10 +16,10 @@ from infosurf.information.kernels.vectors import LANES
 
 def test_vector_logarithm():
     x = np.concatenate([np.geomspace(1e-300, 1, 40_000), np.linspace(0.5, 1.5, 40_000)])
-    table = np.zeros((len(x) // LANES, 2, LANES))
-    table[:, 0] = x.reshape(-1, LANES)
+    table = np.zeros((2, len(x) // LANES, LANES))
+    table[0] = x.reshape(-1, LANES)
     take_log(table, np.array([0]), np.ones(1), 1)
-    assert table[:, 1].ravel() == pytest.approx(np.log2(x), abs=3e-14, rel=3e-16)
+    assert table[1].ravel() == pytest.approx(np.log2(x), abs=3e-14, rel=3e-16)
 
 
 @given(arrays(np.int64, st.tuples(st.integers(1, 60), st.integers(1, 3)), elements=st.integers(0, 3)))

@@ -10,13 +10,13 @@ from infosurf.information.exact.classes import Classes
 from infosurf.information.exact.regions import Form, Region
 from infosurf.information.kernels.expansion import ByRegion
 from infosurf.information.kernels.products import multiply
-from infosurf.information.kernels.vectors import LANES
+from infosurf.information.kernels.vectors import LANES, aligned
 from infosurf.information.points import Points
 from infosurf.information.rows import same_rows
 from infosurf.study.axes import Floats, Ints
 
 _TILE = 256
-_ROWS_AT_ONCE = 512
+_AT_ONCE = 512
 Merged = tuple[Classes, Ints, Ints]
 """What `Classes.merged` gives."""
 
@@ -96,16 +96,27 @@ def _integrate_all(points: Points, earlier: Ints, paths: Ints, last: Ints) -> Fl
     The arguments are those of `Classes.stacked`, and F is the product of a class's rows.
     """
     count = len(points.weights)
-    tile = min(count, max(_TILE, (1 << 16) // (len(earlier) + len(paths) + len(last)) // _TILE * _TILE))
-    out, ones = np.zeros((len(paths), len(last))), np.ones(count)
-    for start in range(0, count, tile):
-        width = min(tile, count - start)
-        classes, endings = np.empty((len(earlier), width)), np.empty((len(last), width))
-        multiply(points.rows, earlier, ones, start, classes)
-        multiply(points.rows, last, points.weights, start, endings)
-        for line in range(0, len(paths), _ROWS_AT_ONCE):
-            some = paths[line : line + _ROWS_AT_ONCE]
-            products = np.empty((len(some), width))
-            multiply(classes, some, ones, 0, products)
-            out[line : line + len(some)] += products @ endings.T
+    lines = len(earlier) + len(paths) + min(len(last), _AT_ONCE)
+    tile = min(count, max(_TILE, (1 << 16) // lines // _TILE * _TILE))
+    out, ones = np.empty((len(paths), len(last))), np.ones(count)
+    rooms = [
+        aligned((most * tile,))
+        for most in (len(earlier), *(min(len(own), _AT_ONCE) for own in (last, paths)))
+    ]
+
+    def products(rows: Floats, lists: Ints, scale: Floats, start: int, width: int, room: Floats) -> Floats:
+        multiply(rows, lists, scale, start, found := room[: len(lists) * width].reshape(-1, width))
+        return found
+
+    for first in range(0, len(last), _AT_ONCE):
+        lasts = last[first : first + _AT_ONCE]
+        sums = np.zeros((len(paths), len(lasts)))
+        for start in range(0, count, tile):
+            width = min(tile, count - start)
+            classes = products(points.rows, earlier, ones, start, width, rooms[0])
+            endings = products(points.rows, lasts, points.weights, start, width, rooms[1])
+            for line in range(0, len(paths), _AT_ONCE):
+                some = products(classes, paths[line : line + _AT_ONCE], ones, 0, width, rooms[2])
+                sums[line : line + len(some)] += some @ endings.T
+        out[:, first : first + len(lasts)] = sums
     return out

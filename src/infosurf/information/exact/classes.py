@@ -21,17 +21,14 @@ class Classes:
     paths: Ints
 
     @classmethod
-    def of(cls, chunk: Chunk, family: int) -> tuple["Classes", Ints, Ints]:
-        """Also gives the family's path for each of the chunk's, and its last class for each column."""
-        joint = [lists[family] for lists in (*chunk.frontier.classes, chunk.last)]
-        return cls(joint, chunk.frontier.paths).merged()
+    def of(cls, chunk: Chunk, family: int) -> tuple["Classes", Ints]:
+        """Also gives the family's path for each of the chunk's."""
+        paths, path_of = distinct(chunk.frontier.paths[..., family])
+        return cls([lists[family] for lists in (*chunk.frontier.classes, chunk.last)], paths), path_of
 
-    def merged(self, form: Form | None = None) -> tuple["Classes", Ints, Ints]:
-        """Keep each class and path once, after renaming the rows by `form`."""
-        lists = self.lists
-        if form:
-            lists = [np.sort(np.array(rows)[own]) for rows, own in zip(form, lists, strict=True)]
-        found = [distinct(own) for own in lists]
+    def merged(self, form: Form) -> tuple["Classes", Ints, Ints]:
+        """Each class and path once, with rows renamed by `form`; and what paths and last classes became."""
+        found = [distinct(np.sort(np.array(rows)[own])) for rows, own in zip(form, self.lists, strict=True)]
         paths = np.empty_like(self.paths)
         for t, (_, number) in enumerate(found[:-1]):
             paths[:, t] = number[self.paths[:, t]]

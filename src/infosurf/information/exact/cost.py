@@ -95,10 +95,9 @@ def _probe(
                 f"each design has over {paths:.0e} classes of datasets", "design_core_hours"
             )
     chunk = counter.finish(_sample(counter, frontier, lone, rng))
-    sizes, columns = chunk.sizes(), np.arange(len(chunk.last[0]))
-    multiplicity, _ = ClassLister(chunk, [columns]).finish(
-        0, len(sizes), np.zeros((len(sizes), 1), int), sizes.sum()
-    )
+    sizes = chunk.sizes()
+    bases = np.zeros((len(sizes), len(chunk.last)), int)
+    multiplicity, _ = ClassLister(chunk).finish(0, len(sizes), bases, sizes.sum())
     classes = paths * int(np.count_nonzero(multiplicity)) / len(sizes)
 
     work = 0.0

@@ -12,29 +12,28 @@ from fractions import Fraction
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.rounds import Nodes, Round
-from infosurf.information.kernels.keys import distinct
+from infosurf.information.kernels.keys import Numbers, distinct, in_order
 from infosurf.information.pieces import WHOLE, Piece
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.numbering import factorize
 
 FRONTIER_WORDS = 8_000_000
 _MAX_FIRST_SEATINGS = 200_000
-LAST_CLASSES = 1_500_000
-"""A chunk spells out at most about so many classes of the last round, at some 400 bytes each."""
+_FEW_ENDINGS, _PATHS_TRIED, _WORTH_LUMPING = 100_000, 8, 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Frontier:
     """Where play can stand after some rounds.
 
-    `classes[round][family]` has shape (classes, players) and lists each class's rows; `paths`
-    indexes it. Path p owns the nodes starts[p]:starts[p + 1]. A node is a seating, the states of the
-    players about to meet, `seats[seating]` of shape (seats, groups), with the number of ways to it.
+    `classes[round][family]` has shape (classes, players) and lists each class's rows; `paths`, of shape
+    (paths, rounds, families), indexes it. Path p owns the nodes starts[p]:starts[p + 1]. A node is a seating,
+    the states of the players about to meet, `seats[seating]` of shape (seats, groups), with the number of
+    ways to it.
     """
 
     classes: list[list[Ints]]
@@ -61,7 +60,7 @@ class Frontier:
 
     def nodes_beside(self, path: int) -> int:
         """The nodes of all the paths, this one among them, that differ from it in their last round alone."""
-        return int(np.diff(self.starts)[(self.paths[:, :-1] == self.paths[path, :-1]).all(axis=1)].sum())
+        return int(np.diff(self.starts)[(self.paths[:, :-1] == self.paths[path, :-1]).all(axis=(1, 2))].sum())
 
     def place(self, nodes: Fraction) -> Fraction:
         """How many paths, and what share of the next, have so many nodes."""
@@ -74,12 +73,16 @@ class Frontier:
 class Chunk:
     """Paths through all rounds but the last, and how each of their seatings can end.
 
-    `endings` is a sparse matrix (starts, columns, ways), whose columns index `last[family]`.
+    Seating s has the endings begins[s]:begins[s + 1], each in so many `ways`. Equal endings share one of the
+    `columns`; without those, each has its own. There, family f has the class last[f][last_of[f, column]].
     """
 
     frontier: Frontier
-    endings: tuple[Ints, NDArray[np.uint32], Floats]
+    begins: Ints
+    ways: Floats
     last: list[Ints]
+    last_of: Numbers
+    columns: Numbers | None = None
 
     def between(self, start: int, stop: int) -> "Chunk":
         """A range of the paths, with the same endings."""
@@ -92,20 +95,31 @@ class Chunk:
     def sizes(self) -> Ints:
         """For each path, how many numbers are added up to finish it: a bound on its classes."""
         starts = self.frontier.starts
-        sizes = np.diff(self.endings[0])[self.frontier.seating[starts[0] : starts[-1]]]
+        sizes = np.diff(self.begins)[self.frontier.seating[starts[0] : starts[-1]]]
         return np.add.reduceat(sizes, starts[:-1] - starts[0])
+
+    def share_of_distinct(self) -> float:
+        """Of the endings of a path's seatings, judged by a few paths. For rich memories it is nearly 1."""
+        frontier, found, listed = self.frontier, 0, 0
+        for path in np.unique(np.linspace(0, len(frontier) - 1, _PATHS_TRIED).astype(int)):
+            lines = frontier.seating[frontier.starts[path] : frontier.starts[path + 1]]
+            own = np.hstack([self.last_of[:, self.begins[line] : self.begins[line + 1]] for line in lines])
+            found, listed = found + len(distinct(own.T)[0]), listed + own.shape[1]
+        return found / listed
 
 
 class Counter:
-    """The forward pass for one layout."""
+    """The forward pass for one layout.
 
-    def __init__(self, layout: Layout) -> None:
+    Stored likelihoods need each class once and `in_order`. A sum can take them as is quickest.
+    """
+
+    def __init__(self, layout: Layout, in_order: bool = False) -> None:
         self.rounds = [Round(layout, t) for t in range(len(layout.rounds))]
-        self._ending_words = 3 * FRONTIER_WORDS
+        self._in_order = in_order
         seats, ways = _first_seatings(layout)
-        self.start = Frontier(
-            [], np.zeros((1, 0), np.int64), np.array([0, len(ways)]), np.arange(len(ways)), seats, ways
-        )
+        paths = np.zeros((1, 0, layout.sizes.shape[1]), np.int64)
+        self.start = Frontier([], paths, np.array([0, len(ways)]), np.arange(len(ways)), seats, ways)
 
     def chunks(self, piece: Piece = WHOLE) -> Iterator[Chunk]:
         """The classes of one piece, which may have none."""
@@ -124,7 +138,10 @@ class Counter:
         Shares are measured in nodes, which follow the work more closely than paths do.
         """
         if self.is_last(frontier):
-            frontier = frontier.take(np.arange(math.ceil(low), math.ceil(high)))
+            chosen = np.arange(math.ceil(low), math.ceil(high))
+            if not self._in_order and frontier.classes:  # Paths that the largest family lumps come together.
+                chosen = chosen[np.lexsort(frontier.paths[chosen, ::-1, 0].T)]
+            frontier = frontier.take(chosen)
             while len(frontier):
                 yield (chunk := self.finish(frontier))
                 frontier = frontier.take(np.arange(len(chunk.frontier), len(frontier)))
@@ -154,16 +171,16 @@ class Counter:
         """Play a round from the first paths, as many as fit in memory, and say how many those were."""
         round_ = self.rounds[len(frontier.classes)]
         ends, keys, ways = round_.play(frontier.nodes, FRONTIER_WORDS)
-        classes, class_of = round_.classes(*round_.counts(keys))
+        classes, joint, class_of = _jointly(*round_.classes(keys))
         seats, seating = round_.seatings(keys)
         parent = np.repeat(np.arange(len(ends) - 1), np.diff(ends))
         code, node_of = np.unique(
-            (parent * len(classes[0]) + class_of) * len(seats) + seating, return_inverse=True
+            (parent * len(joint) + class_of) * len(seats) + seating, return_inverse=True
         )
         path, seating = np.divmod(code, len(seats))
         starts = np.flatnonzero(np.diff(path, prepend=-1, append=-1))
-        parent, class_of = np.divmod(path[starts[:-1]], len(classes[0]))
-        paths = np.column_stack([frontier.paths[parent], class_of])
+        parent, class_of = np.divmod(path[starts[:-1]], len(joint))
+        paths = np.concatenate([frontier.paths[parent], joint[class_of, None]], axis=1)
         reached = Frontier(
             [*frontier.classes, classes],
             paths,
@@ -176,30 +193,34 @@ class Counter:
 
     def finish(self, frontier: Frontier) -> Chunk:
         """The last round for the first paths, as many as have endings that fit in memory."""
-        while True:
-            whole, served, (starts, keys, ways) = self._endings(frontier)
-            packed, class_of = self.rounds[-1].counts(keys)
-            if len(packed) <= LAST_CLASSES or served == 1:
-                break
-            # Rich memories lump few endings together, so their chunks must be smaller.
-            self._ending_words = int(
-                min(self._ending_words, keys.size + len(keys)) * 0.7 * LAST_CLASSES / len(packed)
+        whole, served, (begins, keys, ways) = self._endings(frontier)
+        chunk = Chunk(whole, begins, ways, *self.rounds[-1].classes(keys)).between(0, served)
+        if self._in_order or len(ways) < _FEW_ENDINGS or chunk.share_of_distinct() < _WORTH_LUMPING:
+            last, joint, columns = _jointly(chunk.last, chunk.last_of)
+            return replace(
+                chunk, last=last, last_of=joint.T.astype(np.uint32, "C"), columns=columns.astype(np.uint32)
             )
-        last, columns = self.rounds[-1].classes(packed, class_of)
-        return Chunk(whole, (starts, columns.astype(np.uint32), ways.copy()), last).between(0, served)
+        return chunk
 
     def _endings(self, frontier: Frontier) -> tuple[Frontier, int, tuple[Ints, Ints, Floats]]:
         """The frontier with its seatings renumbered, how many paths they serve, and each seating's keys."""
         # Numbering seatings by first use lets the endings that fit serve the first paths.
         used, seating = distinct(frontier.seating[:, None])
         seats, each, last = frontier.seats[used[:, 0]], np.arange(len(used) + 1), self.rounds[-1]
-        endings = last.play((each, each, seats, np.ones(len(used))), self._ending_words)
+        endings = last.play((each, each, seats, np.ones(len(used))), 3 * FRONTIER_WORDS)
         unserved = np.append(np.flatnonzero(seating >= len(endings[0]) - 1), len(seating))[0]
         if served := int(np.searchsorted(frontier.starts, unserved, side="right")) - 1:
             return replace(frontier, seating=seating, seats=seats), served, endings
         # The first path alone has too many seatings. So it stands as one, with their endings added up.
         endings = last.play((frontier.starts[:2].copy(), *frontier.nodes[1:]), 0)
         return replace(frontier, starts=np.arange(2), seating=np.arange(1), ways=np.ones(1)), 1, endings
+
+
+def _jointly(lists: list[Ints], class_of: Numbers) -> tuple[list[Ints], Ints, Ints]:
+    """`Round.classes`, sorted; their combinations, shape (classes, families), sorted too; and each key's."""
+    joint, numbers = distinct(class_of.T)
+    lists, ranks = map(list, zip(*map(in_order, lists, joint.T), strict=True))
+    return lists, *in_order(np.column_stack(ranks), numbers)
 
 
 def _first_seatings(layout: Layout) -> tuple[Ints, Floats]:

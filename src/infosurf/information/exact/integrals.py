@@ -59,8 +59,8 @@ class Integrals:
         numbers = sum(own.size * lanes + len(path_of) for own, path_of, _ in self.merged.values())
         return 0 if self.direct else 8 * numbers
 
-    def fill(self, vector: int, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int) -> None:
-        """Fill table[:, slot] for one vector of the designs, which come in turn, as in a `Slab`.
+    def fill(self, vector: int, paths: Ints, starts: Ints, lasts: Ints, table: Floats) -> None:
+        """Fill one slot of a `Slab`'s table for one vector of the designs, which come in turn.
 
         Path i has the entries starts[i]:starts[i + 1], and `lasts` is the last round's class of each entry.
         """
@@ -68,14 +68,14 @@ class Integrals:
         if vector and designs == self.designs[(vector - 1) * LANES :][: len(designs)]:
             return  # The table has them already.
         if not self.direct:
-            expand(self._by_region, vector, paths, starts, lasts, table, slot)
+            expand(self._by_region, vector, paths, starts, lasts, table)
             return
         earlier, places, last = self._stacked
         history = np.repeat(earlier[places[paths]].reshape(len(paths), -1), np.diff(starts), axis=0)
         halves = np.array_split(last[lasts], 2, axis=1)
-        table[:, slot] = 0
+        table[:] = 0
         for lane, design in enumerate(designs):
-            table[:, slot, lane] = design.points.integrate(history, *halves)
+            table[: len(lasts), lane] = design.points.integrate(history, *halves)
 
     @cached_property
     def _stacked(self) -> tuple[Ints, Ints, Ints]:

@@ -1,5 +1,6 @@
 """Every class's multiplicity and likelihoods, one cache-sized slab at a time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,9 +13,9 @@ from infosurf.information.exact.counting import Chunk, Counter
 from infosurf.information.exact.integrals import Integrals
 from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.prepared import Course
-from infosurf.information.kernels.counting import finish_paths
+from infosurf.information.kernels.counting import copy_endings, finish_paths
 from infosurf.information.kernels.stream import TOGETHER, Place
-from infosurf.information.kernels.vectors import LANES, aligned
+from infosurf.information.kernels.vectors import LANES, aligned, lanes_for
 from infosurf.information.pieces import Piece
 from infosurf.study.axes import Floats, Ints
 
@@ -25,10 +26,10 @@ INTEGRAL_BYTES = 400 << 20
 
 @dataclass(frozen=True, eq=False)
 class Slab:
-    """Class j has `multiplicity[j]` datasets, and its values at tables[f][entries[j, f]].
+    """Class j has `multiplicity[j]` datasets, and its values at tables[f][:, entries[j, f]].
 
-    Each family f has a table of shape (entries, slots, LANES). An entry is a class as that family sees it, a
-    slot holds one of its models or a logarithm, and the lanes hold the `designs`. The classes are padded
+    Each family f has a table of shape (slots, entries, lanes). A slot holds one of its models or a logarithm,
+    an entry is a class as that family sees it, and the lanes hold the `designs`. The classes are padded
     with multiplicity 0. The next slab overwrites the arrays.
     """
 
@@ -39,7 +40,7 @@ class Slab:
 
     def values(self, place: Place, design: int) -> Floats:
         family, slot = place
-        return self.tables[family][self.entries[:, family], slot, design % LANES]
+        return self.tables[family][slot, self.entries[:, family], design % LANES]
 
 
 def places(layout: Layout) -> list[Place]:
@@ -47,19 +48,19 @@ def places(layout: Layout) -> list[Place]:
     return [(family, layout.family[:m].count(family)) for m, family in enumerate(layout.family)]
 
 
-def slabs(designs: Sequence[Course], piece: Piece, slots: Sequence[int]) -> Iterator[Slab]:
+def slabs(designs: Sequence[Course], piece: Piece, slots: Sequence[int], in_order: bool) -> Iterator[Slab]:
     """Slabs for designs of one layout: the same classes for each vector of them in turn.
 
     `slots` is each family's room, which may exceed its models.
     """
-    for chunk in Counter(designs[0].layout).chunks(piece):
+    for chunk in Counter(designs[0].layout, in_order).chunks(piece):
         yield from _chunk_slabs(designs, chunk, slots)
 
 
 def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) -> Iterator[Slab]:
     model_places, sizes = places(designs[0].layout), chunk.sizes()
-    classes, path_of, last_of = zip(*(Classes.of(chunk, f) for f in range(len(slots))), strict=True)
-    needed = int(np.minimum(sizes, len(chunk.last[0])).sum())
+    classes, path_of = zip(*(Classes.of(chunk, f) for f in range(len(slots))), strict=True)
+    needed = int(np.minimum(sizes, chunk.last_of.shape[1]).sum())
     integrals = [
         Integrals([design.models[m] for design in designs], classes[f], min(needed, classes[f].size))
         for m, (f, _) in enumerate(model_places)
@@ -72,7 +73,7 @@ def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) 
 
     # In a family's table, a path's entry for a last class is its number × widths[family] + that class.
     widths = np.array([len(own.lists[-1]) for own in classes])
-    lister, buffers = ClassLister(chunk, last_of), _Buffers()
+    lister, room = ClassLister(chunk), _Room(lanes_for(len(designs)))
     terms = SLAB_TERMS if len(designs) > LANES else SLAB_TERMS // 4
     for start, stop in _ranges(sizes, terms, 2**31 // widths.max()):
         paths, numbers = zip(
@@ -81,23 +82,20 @@ def _chunk_slabs(designs: Sequence[Course], chunk: Chunk, slots: Sequence[int]) 
         bases = np.column_stack(numbers) * widths
         multiplicity, entries = lister.finish(start, stop, bases, sizes[start:stop].sum())
         wanted = [_wanted(paths[f], widths[f], entries[:, f]) for f in range(len(slots))]
-        tables = tuple(
-            buffers.take(f, (len(lasts), slots[f], LANES)) for f, (_, _, lasts) in enumerate(wanted)
-        )
+        tables = tuple(room.table(f, slots[f], len(lasts)) for f, (_, _, lasts) in enumerate(wanted))
         for vector, first in enumerate(range(0, len(designs), LANES)):
             for own, (f, slot) in zip(integrals, model_places, strict=True):
-                own.fill(vector, *wanted[f], tables[f], slot)
+                own.fill(vector, *wanted[f], tables[f][slot])
             yield Slab(range(len(designs))[first : first + LANES], tables, entries, multiplicity)
 
 
 class ClassLister:
     """Lists the classes of a chunk's paths, in arrays that it uses again."""
 
-    def __init__(self, chunk: Chunk, last_of: Sequence[Ints]) -> None:
-        self.chunk = chunk
-        self.offsets = np.column_stack(last_of).astype(np.uint32)
-        self.sums = np.zeros(len(self.offsets))
-        self.multiplicity, self.entries = np.empty(0), self.offsets[:0]
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk, (families, columns) = chunk, chunk.last_of.shape
+        self.scratch = np.zeros(columns), np.empty(columns + 1, np.uint32)
+        self.multiplicity, self.entries = np.empty(0), np.empty((0, families), np.uint32)
 
     def finish(self, start: int, stop: int, bases: Ints, most: int) -> tuple[Floats, NDArray[np.uint32]]:
         """A `Slab`'s multiplicity and entries for some paths, which have at `most` so many classes.
@@ -106,27 +104,33 @@ class ClassLister:
         """
         if most + 2 * TOGETHER > len(self.multiplicity):
             self.multiplicity = np.empty(2 * most + 2 * TOGETHER)
-            self.entries = np.empty((len(self.multiplicity), self.offsets.shape[1]), np.uint32)
-        frontier = self.chunk.frontier
+            self.entries = np.empty((len(self.multiplicity), self.entries.shape[1]), np.uint32)
+        chunk, frontier = self.chunk, self.chunk.frontier
         nodes = frontier.starts[start : stop + 1], frontier.seating, frontier.ways
-        outputs = self.sums, self.multiplicity, self.entries
-        count = finish_paths(*nodes, self.chunk.endings, bases.astype(np.uint32), self.offsets, *outputs)
+        entries, outputs = (bases.astype(np.uint32), chunk.last_of), (self.multiplicity, self.entries)
+        if chunk.columns is None:
+            count = copy_endings(*nodes, (chunk.begins, chunk.ways), *entries, *outputs)
+        else:
+            endings = chunk.begins, chunk.columns, chunk.ways
+            count = finish_paths(*nodes, endings, *entries, self.scratch, *outputs)
         padded = count + -count % TOGETHER + TOGETHER
         self.multiplicity[count:padded], self.entries[count:padded] = 0, self.entries[0]
         return self.multiplicity[:padded], self.entries[:padded]
 
 
-class _Buffers:
+class _Room:
     """Tables on cache-line boundaries, in memory that is used again: fresh pages cost more than the sums."""
 
-    def __init__(self) -> None:
-        self._kept: dict[int, Floats] = {}
+    def __init__(self, lanes: int) -> None:
+        self._lanes, self._kept = lanes, dict[int, Floats]()
 
-    def take(self, key: int, shape: tuple[int, ...]) -> Floats:
-        size = int(np.prod(shape))
-        if key not in self._kept or len(self._kept[key]) < size:
-            self._kept[key] = aligned((size + size // 2,))
-        return self._kept[key][:size].reshape(shape)
+    def table(self, family: int, slots: int, entries: int) -> Floats:
+        """Each slot is whole vectors, and has room for one that begins at its last entry."""
+        vectors = math.ceil((entries - 1) * self._lanes / LANES) + 1
+        size = slots * vectors * LANES
+        if len(self._kept.get(family, ())) < size:
+            self._kept[family] = aligned((size + size // 2,))
+        return self._kept[family][:size].reshape(slots, -1, self._lanes)
 
 
 def _ranges(sizes: Ints, most_terms: int, most_paths: int) -> Iterator[tuple[int, int]]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from infosurf.information.kernels.counting import list_counts
+from infosurf.information.kernels.keys import Numbers, number_rows
 from infosurf.study.axes import Ints
 
 
@@ -64,3 +65,10 @@ class Counts(Packing):
         lists = np.zeros((len(keys), self._ends[-1]), np.int32)
         list_counts(np.ascontiguousarray(keys), word_starts, fields, self._ends, lists)
         return lists
+
+    def distinct_lists(self, keys: Ints, bag: int, numbers: Numbers) -> Ints:
+        """One bag's distinct lists. `numbers` gets each key's place among them. Keys may have more words."""
+        mask, own = np.zeros(self.words, np.int64), (self._bag == bag) & (self._mask > 0)
+        np.add.at(mask, self._word[own], (self._mask << self._shift)[own])
+        found = number_rows(keys, np.trim_zeros(mask, "b"), numbers)
+        return np.hsplit(self.lists(found), self._ends)[bag]

@@ -76,7 +76,7 @@ def _model_points(layout: Layout, rows: list[Floats], weights: Floats, sizes: In
         return ModelPoints(Points.whole(rows, weights.ravel()), sizes)
     stacked = np.array(rows)
     if digits > _MANY_DIGITS:
-        stacked, weights = fewer_points(stacked, weights, sum(own.players.size for own in layout.rounds))
+        stacked, weights = fewer_points(stacked, weights, sizes, layout.rounds[0].players.size)
     return ModelPoints(Points.merged(stacked, weights.ravel()), sizes)
 
 

@@ -7,14 +7,18 @@ polynomial of degree n in it, and Gauss's rule for its weights sums that exactly
 import numpy as np
 
 from infosurf.information.rows import same
-from infosurf.study.axes import Floats
+from infosurf.study.axes import Floats, Ints
 
 _ROUNDING = 1e-13
 
 
-def fewer_points(rows: Floats, weights: Floats, degree: int) -> tuple[Floats, Floats]:
-    """From rows of shape (rows, points), flat over the grid of the `weights`. Products have `degree` rows."""
-    count = degree // 2 + 1
+def fewer_points(rows: Floats, weights: Floats, sizes: Ints, players: int) -> tuple[Floats, Floats]:
+    """From rows of shape (rows, points), flat over the grid of the `weights`.
+
+    Each round has so many of them as `sizes` says, and gives a product one row for each of the `players`.
+    """
+    varies = ~same(rows.min(axis=1), rows.max(axis=1))
+    count = players * int(np.logical_or.reduceat(varies, sizes.cumsum() - sizes).sum()) // 2 + 1
     for axis in (axis for axis, length in enumerate(weights.shape) if length > count):
         own = np.moveaxis(weights, axis, 0)
         along, across = own.reshape(len(own), -1).sum(axis=1), own.sum(axis=0)

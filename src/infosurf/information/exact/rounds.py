@@ -12,7 +12,7 @@ from infosurf.information.exact.packing import Counts, Packing
 from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.exact.shuffles import shuffles
 from infosurf.information.kernels.counting import play_round
-from infosurf.information.kernels.keys import distinct, in_order
+from infosurf.information.kernels.keys import Numbers, distinct
 from infosurf.study.axes import Floats, Ints
 from infosurf.study.numbering import factorize
 
@@ -52,20 +52,16 @@ class Round:
         starts, seating, seats, ways = self._shuffled(*nodes)
         outcomes, size = self.layout.outcomes, self.steps.shape[-1] + 1
         room = min(ROOM_WORDS // size, 2 * int(starts[-1] - starts[0]) * outcomes**self.groups + 1)
-        played = play_round(starts, seating, seats, ways, self.steps, words // size, room)
-        if len(played[0]) < 2:
+        keys, ways_to = np.empty((room, size - 1), np.int64), np.empty(room)
+        ends = play_round(starts, seating, seats, ways, self.steps, words // size, keys, ways_to)
+        if len(ends) < 2:
             raise TooLarge.because("one round can go in too many different ways")
-        return played
+        return ends, keys[: ends[-1]], ways_to[: ends[-1]]
 
-    def counts(self, keys: Ints) -> tuple[Ints, Ints]:
-        """The distinct classes, still packed, and each key's."""
-        return distinct(keys[:, : self._rows.words])
-
-    def classes(self, packed: Ints, class_of: Ints) -> tuple[list[Ints], Ints]:
-        """`counts` as each family's lists of rows, shape (classes, players), sorted; and each key's class."""
-        lists = self._rows.lists(packed).astype(np.min_scalar_type(self.sizes.max()))
-        lists, class_of = in_order(lists, class_of)
-        return np.hsplit(lists, len(self.sizes)), class_of
+    def classes(self, keys: Ints) -> tuple[list[Ints], Numbers]:
+        """Each family's classes, as lists of rows; and each key's, of shape (families, keys)."""
+        class_of = np.empty((len(self.sizes), len(keys)), np.uint32)
+        return [self._rows.distinct_lists(keys, *own) for own in enumerate(class_of)], class_of
 
     def seatings(self, keys: Ints) -> tuple[Ints, Ints]:
         """The distinct seatings for the next round, shape (seatings, seats, groups), and each key's."""

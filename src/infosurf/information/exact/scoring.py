@@ -12,7 +12,7 @@ from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.expansion import take_log
 from infosurf.information.kernels.sharing import logs_by_entry, sum_entries
 from infosurf.information.kernels.stream import Formula, Place, stream_for
-from infosurf.information.kernels.vectors import LANES
+from infosurf.information.kernels.vectors import LANES, lanes_for
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
 
@@ -41,14 +41,14 @@ class Scorer:
         self._whole = _Formulas(layout, terms, every, self.shared_term if sharing else None)
         self.slots = self._whole.slots
         others = [t for t in every if t != self.shared_term]
-        self._others = _Formulas(layout, terms, others, self.shared_term, self.slots)
+        self._others = _Formulas(layout, terms, others, self.shared_term)
         self._doubtful = [
             [t for t, term in enumerate(terms) if _may_vanish(designs[at], term)] for at in self.order
         ]
 
     def score(self, slab: Slab) -> Floats:
         """Nats, of shape (its designs, terms)."""
-        bits, shares = np.zeros((len(self.terms), LANES)), slab.designs[0] < self.sharing
+        bits, shares = np.zeros((len(self.terms), lanes_for(len(self.order)))), slab.designs[0] < self.sharing
         if self.sharing:
             bits[self.shared_term] = self._entry_by_entry(slab)
         if (recipe := self._others if shares else self._whole).chosen:
@@ -82,9 +82,9 @@ class Scorer:
         term = self.terms[self.shared_term]
         family, slot = self.places[term.model]
         if slab.designs[0] == 0:
-            parts = np.zeros((len(slab.tables), max(map(len, slab.tables))))
+            parts = np.zeros((len(slab.tables), max(own.shape[1] for own in slab.tables)))
             for (own, at), share in zip(self.places, term.against, strict=False):
-                parts[own, : len(slab.tables[own])] += share * slab.tables[own][:, at, 0]
+                parts[own, : slab.tables[own].shape[1]] += share * slab.tables[own][at, :, 0]
             self._by_entry = logs_by_entry(parts, slab.entries, slab.multiplicity, family)
         elif slab.designs[0] == self.sharing:
             self._by_entry[:, 1] = 0
@@ -92,7 +92,7 @@ class Scorer:
 
 
 class _Formulas:
-    """The `chosen` terms of a criterion as a formula for the stream, on tables with `room` or more slots.
+    """The `chosen` terms of a criterion as a formula for the stream.
 
     A logarithm whose models all lie in one family is taken once for each entry of that family's
     table, which has far fewer entries than there are classes. The `shared` term's own logarithm is left to
@@ -105,7 +105,6 @@ class _Formulas:
         terms: Sequence[Divergence],
         chosen: Sequence[int],
         shared: int | None,
-        room: tuple[int, ...] = (),
     ) -> None:
         self.chosen = list(chosen)
         self.stored: list[tuple[Place, Floats, Floats]] = []
@@ -120,8 +119,8 @@ class _Formulas:
             ((self.mass,), None, self._logarithm(terms[t].against)) if t == shared else self._term(terms[t])
             for t in chosen
         )
-        self.shares, self.slots = np.array(self._shares, float), room or tuple(self._slots)
-        self.formula = Formula(self.slots, tuple(self._logs), summed)
+        self.shares, self.slots = np.array(self._shares, float), tuple(self._slots)
+        self.formula = Formula(len(self.slots), tuple(self._logs), summed)
 
     def _term(self, term: Divergence) -> tuple[tuple[Place, ...], int | None, int]:
         place = self._places[term.model]
@@ -153,7 +152,9 @@ class _Formulas:
     def run(self, slab: Slab) -> Floats:
         for (family, slot), sources, shares in self.stored:
             take_log(slab.tables[family], sources, shares, slot)
-        return stream_for(self.formula)(slab.tables, slab.entries, slab.multiplicity, self.shares)
+        return stream_for(self.formula, slab.tables[0].shape[2])(
+            slab.tables, slab.entries, slab.multiplicity, self.shares
+        )
 
 
 def _may_vanish(design: Course, term: Divergence) -> bool:

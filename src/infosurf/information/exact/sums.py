@@ -39,7 +39,7 @@ def likelihoods(designs: Sequence[Prepared], piece: Piece = WHOLE) -> list[Likel
     parts = [[np.empty((len(design.courses[0].models) + 1, 0))] for design in designs]
     for owners, batch in _by_layout(designs):
         layout = batch[0].layout
-        for slab in slabs(batch, piece, np.bincount(layout.family).tolist()):
+        for slab in slabs(batch, piece, np.bincount(layout.family).tolist(), in_order=True):
             count = np.count_nonzero(slab.multiplicity)
             for at in slab.designs:
                 columns = np.stack([slab.multiplicity, *(slab.values(place, at) for place in places(layout))])
@@ -56,7 +56,7 @@ def totals(designs: Sequence[Prepared], terms: Sequence[Divergence], piece: Piec
         scorer = Scorer(batch, terms)
         ordered = [batch[at] for at in scorer.order]
         parts, counts = [np.zeros((len(batch), len(terms)))], []
-        for slab in slabs(ordered, piece, scorer.slots):
+        for slab in slabs(ordered, piece, scorer.slots, in_order=False):
             if slab.designs[0] == 0:
                 parts.append(np.zeros_like(parts[0]))
                 counts.append(slab.multiplicity.sum())

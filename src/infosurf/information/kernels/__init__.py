@@ -27,4 +27,4 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Any:
 
 
 inlined = numba.njit(inline="always", error_model="numpy")
-"""For helpers of inner loops: a real call would count references to every array that it passes."""
+"""For helpers of inner loops. Pass them no arrays: numba may count references to those, at 10 ns a call."""

@@ -28,10 +28,11 @@ class ByRegion(NamedTuple):
 
 
 @kernel
-def expand(
-    by_region: ByRegion, vector: int, paths: Ints, starts: Ints, lasts: Ints, table: Floats, slot: int
-) -> None:
-    """Fill table[entry, slot]. Path i has the entries starts[i]:starts[i + 1], ending in `lasts`."""
+def expand(by_region: ByRegion, vector: int, paths: Ints, starts: Ints, lasts: Ints, table: Floats) -> None:
+    """Fill table[entry, lane]. Path i has the entries starts[i]:starts[i + 1], ending in `lasts`.
+
+    With fewer lanes than a vector has, each store runs on over the entries that come next.
+    """
     integrals, path_starts, rounds, constants, present = by_region[:5]
     ending, ending_starts, ending_class, ending_constants = by_region[5:]
     regions, (last_classes, endings) = len(ending), ending_class.shape
@@ -65,14 +66,15 @@ def expand(
                     ending_constants, ((vector * last_classes + last) * endings + np.int64(used[k])) * LANES
                 )
                 value = fma(factor, load(sums, ending_class[np.uint64(last), used[k]] * LANES), value)
-            store(table, (entry * table.shape[1] + slot) * LANES, value)
+            store(table, entry * table.shape[1], value)
 
 
 @kernel
 def take_log(table: Floats, sources: Ints, shares: Floats, slot: int) -> None:
-    """table[:, slot] = log2 Σ shares × table[:, sources]."""
-    for at in range(0, table.size, table.shape[1] * LANES):
+    """table[slot] = log2 Σ shares × table[sources]."""
+    size = table.shape[1] * table.shape[2]
+    for at in range(0, size, LANES):
         mixed = splat(0.0)
         for i in range(len(sources)):
-            mixed = fma(splat(shares[i]), load(table, at + sources[i] * LANES), mixed)
-        store(table, at + slot * LANES, log2(mixed))
+            mixed = fma(splat(shares[i]), load(table, sources[i] * size + at), mixed)
+        store(table, slot * size + at, log2(mixed))

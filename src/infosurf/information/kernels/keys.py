@@ -6,17 +6,11 @@ from numpy.typing import NDArray
 from infosurf.information.kernels import inlined, kernel
 from infosurf.study.axes import Floats, Ints
 
+Numbers = NDArray[np.uint32]
 
-@kernel
-def empty_slots(count: int) -> tuple[NDArray[np.int32], int]:
-    """A table with room for `count` keys, and the shift that turns a hash into a slot."""
-    bits = 2
-    while 1 << bits < 2 * count:
-        bits += 1
-    slots = np.empty(1 << bits, np.int32)
-    for slot in range(len(slots)):
-        slots[slot] = -1
-    return slots, 64 - bits
+
+_SPARSE, _FIRST_SLOTS = 4, 1 << 15
+"""A table has at least so many slots for each key: a collision costs a mispredicted branch."""
 
 
 @inlined
@@ -24,70 +18,78 @@ def _mix(digest: np.uint64, word: int) -> np.uint64:
     return (digest ^ (digest >> np.uint64(29)) ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
 
 
-@inlined
-def find_slot(slots: NDArray[np.int32], shift: int, keys: Ints, at: int) -> int:
-    """The slot that points to a key equal to `keys[at]`, or else the free slot where it belongs."""
-    mixed = np.uint64(0)
-    for word in range(keys.shape[1]):
-        mixed = _mix(mixed, keys[at, word])
-    slot = np.int64(mixed >> np.uint64(shift))
-    while slots[slot] >= 0:
-        different = 0
-        for word in range(keys.shape[1]):
-            different |= keys[slots[slot], word] ^ keys[at, word]
-        if not different:
-            break
-        slot = (slot + 1) & (len(slots) - 1)
-    return int(slot)
-
-
 @kernel
-def merge(keys: Ints, ways: Floats, start: int, stop: int) -> int:
-    """Add up the ways of equal keys in a range, in place. Returns the range's new end."""
-    slots, shift = empty_slots(stop - start)
-    end = start
-    for at in range(start, stop):
-        slot = find_slot(slots, shift, keys, at)
-        if slots[slot] >= 0:
-            ways[slots[slot]] += ways[at]
-        else:
-            slots[slot] = end
-            for word in range(keys.shape[1]):
-                keys[end, word] = keys[at, word]
-            ways[end] = ways[at]
-            end += 1
-    return end
+def _number(
+    keys: Ints, mask: Ints, slots: Numbers, found: Ints, count: int, numbers: Numbers
+) -> tuple[int, int]:
+    """Give each key its place in found[:count], which new ones join. `slots` hold places + 1, or 0.
 
-
-@kernel
-def _number(keys: Ints) -> tuple[Ints, Ints]:
-    numbers, firsts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
-    slots, shift = empty_slots(min(len(keys), 1 << 14))
-    count = 0
+    It stops once the slots are crowded, and returns how many keys are done, and the new `count`.
+    """
+    one, size = np.uint64(1), np.uint64(len(slots))
     for at in range(len(keys)):
-        slot = find_slot(slots, shift, keys, at)
-        if slots[slot] >= 0:
-            numbers[at] = numbers[slots[slot]]
-            continue
-        slots[slot], numbers[at], firsts[count] = at, count, at
-        count += 1
-        if 2 * count > len(slots):  # Few distinct keys keep the table in cache; many make it grow.
-            slots, shift = empty_slots(4 * count)
-            for known in range(count):
-                slots[find_slot(slots, shift, keys, firsts[known])] = firsts[known]
-    return firsts[:count], numbers
+        if _SPARSE * count > len(slots):
+            return at, count
+        digest, new = np.uint64(0), np.uint64(count)
+        for word in range(len(mask)):
+            found[new, word] = keys[at, word] & mask[word]
+            digest = _mix(digest, found[new, word])
+        slot = (digest >> np.uint64(32)) * size >> np.uint64(32)
+        while slots[slot]:
+            different = 0
+            for word in range(len(mask)):
+                different |= found[slots[slot] - one, word] ^ found[new, word]
+            if not different:
+                break
+            slot = slot + one if slot + one < size else np.uint64(0)
+        if not slots[slot]:
+            count += 1
+            slots[slot] = count
+        numbers[at] = slots[slot] - one
+    return len(keys), count
 
 
-def distinct(keys: Ints, *, ordered: bool = False) -> tuple[Ints, Ints]:
+@kernel
+def merge(keys: Ints, ways: Floats, start: int, stop: int, all_bits: Ints) -> int:
+    """Add up the ways of equal keys in a range, in place. Returns the range's new end."""
+    size, own = stop - start, keys[start:stop]
+    scratch = np.empty((_SPARSE + 1) * size, np.uint32)
+    for slot in range(size, len(scratch)):
+        scratch[np.uint64(slot)] = 0
+    _, count = _number(own, all_bits, scratch[size:], own, np.int64(0), scratch)
+    for at in range(size):
+        moved, ways[start + at] = ways[start + at], 0
+        ways[start + scratch[at]] += moved
+    return start + count
+
+
+def number_rows(keys: Ints, mask: Ints, numbers: Numbers) -> Ints:
+    """The distinct rows, with only the words and bits of `mask`. `numbers` gets each row's place in them.
+
+    >>> numbers = np.empty(3, np.uint32)
+    >>> number_rows(np.array([[5, 1], [2, 2], [7, 3]]), np.array([1]), numbers).tolist(), numbers.tolist()
+    ([[1], [0]], [0, 1, 0])
+    """
+    # Large arrays come from NumPy, which asks for huge pages. numba's take ten times as long to fill.
+    found, done, count = np.empty((len(keys), len(mask)), np.int64), 0, 0
+    while done < len(keys):
+        slots = np.zeros(min(max(_FIRST_SLOTS, 4 * _SPARSE * count), _SPARSE * len(keys)), np.uint32)
+        if count:
+            _number(found[:count], mask, slots, found, 0, np.empty(count, np.uint32))
+        more, count = _number(keys[done:], mask, slots, found, count, numbers[done:])
+        done += more
+    return found[:count].copy()
+
+
+def distinct(keys: NDArray[np.integer], *, ordered: bool = False) -> tuple[Ints, Ints]:
     """The distinct rows, in order of first appearance or else `ordered`, and each row's place among them.
 
     >>> distinct(np.array([[5, 1], [2, 2], [5, 1]]))[1].tolist()
     [0, 1, 0]
     """
-    keys = np.ascontiguousarray(keys, np.int64)
-    firsts, numbers = _number(keys)
-    found = keys[firsts]
-    return in_order(found, numbers) if ordered else (found, numbers)
+    numbers = np.empty(len(keys), np.uint32)
+    found = number_rows(np.ascontiguousarray(keys, np.int64), np.full(keys.shape[1], -1), numbers)
+    return in_order(found, numbers.astype(np.int64)) if ordered else (found, numbers.astype(np.int64))
 
 
 def in_order(rows: Ints, numbers: Ints) -> tuple[Ints, Ints]:
@@ -97,16 +99,24 @@ def in_order(rows: Ints, numbers: Ints) -> tuple[Ints, Ints]:
     order = np.lexsort(rows.T[::-1])
     rank = np.empty_like(order)
     rank[order] = np.arange(len(order))
-    return rows[order], rank[numbers]
+    return rows[order], rank.take(numbers)
 
 
 def equal_columns(rows: Floats) -> tuple[Ints, Ints]:
-    """The first of each set of columns that are equal bit for bit, and each column's set."""
+    """One of each set of columns that are equal bit for bit, and each column's set."""
     words = np.ascontiguousarray(rows).view(np.int64)
     digests = np.zeros(words.shape[1], np.uint64)
     _digest_columns(words, digests)
-    firsts, numbers = _number(digests.view(np.int64).reshape(-1, 1))
-    return (firsts, numbers) if _columns_equal(words, firsts[numbers]) else _number(words.T.copy())
+    numbers = distinct(digests.view(np.int64)[:, None])[1]
+    if not _columns_equal(words, _one_of_each(numbers)[numbers]):
+        numbers = distinct(words.T)[1]
+    return _one_of_each(numbers), numbers
+
+
+def _one_of_each(numbers: Ints) -> Ints:
+    places = np.empty(numbers.max(initial=-1) + 1, np.int64)
+    places[numbers] = np.arange(len(numbers))
+    return places
 
 
 @kernel

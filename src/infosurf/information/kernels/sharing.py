@@ -40,12 +40,11 @@ def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floa
 @kernel
 def sum_entries(table: Floats, sums: Floats, nature: int, model: int, mass: int) -> Floats:
     """Σ nature × l × (sums[:, 0] × log2 l - sums[:, 1]) over entries. The slot `mass` gets nature × l."""
-    out, summed = np.empty(LANES), splat(0.0)
-    for entry in range(len(table)):
-        at = entry * table.shape[1] * LANES
-        own = load(table, at + model * LANES)
-        product = own * load(table, at + nature * LANES)
-        store(table, at + mass * LANES, product)
+    out, summed, entries = np.empty(LANES), splat(0.0), table.shape[1]
+    for entry in range(entries):
+        own = load(table, (model * entries + entry) * LANES)
+        product = own * load(table, (nature * entries + entry) * LANES)
+        store(table, (mass * entries + entry) * LANES, product)
         summed = fma(product, fma(splat(sums[entry, 0]), log2(own), splat(-sums[entry, 1])), summed)
     store(out, 0, summed)
     return out

@@ -1,9 +1,9 @@
 """The innermost loop: Σ multiplicity × nature × l × log ratio, over classes, for a vector of designs.
 
 It is generated for the shape of each criterion, and kept in numba's cache. Designs are the vector
-lanes, so that a class costs plain loads and no gathers. One logarithm's chain of instructions is too
-long to keep the processor busy, so several classes go through together, and each turn of the loop
-begins their logarithms and finishes those of the turn before.
+lanes, so that a class costs plain loads and no gathers; if they are few, several classes share a vector.
+One logarithm's chain of instructions is too long to keep the processor busy, so several vectors go through
+together, and each turn of the loop begins their logarithms and finishes those of the turn before.
 """
 
 import json
@@ -21,14 +21,14 @@ from infosurf.information.kernels import kernel
 from infosurf.information.kernels import vectors as v
 from infosurf.study.axes import Floats
 
-TOGETHER = max(4, v.LANES)
+TOGETHER = 4 * v.LANES
 """Classes come in multiples of this, and end with this many of multiplicity 0."""
 
 Place = tuple[int, int]
 
 
 class Formula(NamedTuple):
-    """Where the loop finds things. A place is (family, slot), in tables of (entries, slots, LANES).
+    """Where the loop finds things. A place is (family, slot), in tables of (slots, entries, lanes).
 
     A logarithm is ("stored", [place]); or ("mixed", places), the log of their sum, each times the next
     of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
@@ -36,23 +36,27 @@ class Formula(NamedTuple):
     nature × l, the logarithm of l, the rivals' logarithm). Where its own logarithm is None, it is left out.
     """
 
-    slots: tuple[int, ...]
+    families: int
     logs: tuple[tuple[str, tuple[Place, ...]], ...]
     terms: tuple[tuple[tuple[Place, ...], int | None, int], ...]
 
     @property
-    def together(self) -> int:
-        """Classes a turn: as many as the registers hold."""
+    def vectors(self) -> int:
+        """In each turn: as many as the registers hold."""
         return 4 if sum(kind != "stored" for kind, _ in self.logs) < 2 else 2
 
 
 @cache
-def stream_for(formula: Formula) -> Callable[..., Floats]:
-    """A function of (tables, entries, multiplicity, shares), giving bits of shape (terms, LANES)."""
-    text, terms, together = json.dumps(formula), len(formula.terms), formula.together
+def stream_for(formula: Formula, lanes: int) -> Callable[..., Floats]:
+    """A function of (tables, entries, multiplicity, shares), giving bits of shape (terms, lanes)."""
+    text, terms, together = (
+        json.dumps([formula, lanes]),
+        len(formula.terms),
+        formula.vectors * v.LANES // lanes,
+    )
 
     def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
-        sums = np.empty((terms, together, v.LANES))
+        sums = np.empty((terms, together, lanes))
         _sum_classes(text, tables, entries, multiplicity, shares, sums)
         return sums
 
@@ -64,7 +68,7 @@ def stream_for(formula: Formula) -> Callable[..., Floats]:
 def _sum_classes(
     _: Any, text: Any, tables: Any, entries: Any, multiplicity: Any, shares: Any, sums: Any
 ) -> Any:
-    formula = Formula(*json.loads(text.literal_value))
+    fields, lanes = json.loads(text.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def array(kind: Any, value: Any) -> Any:
@@ -72,17 +76,16 @@ def _sum_classes(
 
         families = [array(tables.dtype, table) for table in cgutils.unpack_tuple(builder, arguments[1])]
         rest = map(array, signature.args[2:], arguments[2:])
-        _emit_loop(builder, formula, families, *rest)
+        _emit_loop(builder, Formula(*fields), lanes, families, *rest)
 
     return types.none(text, tables, entries, multiplicity, shares, sums), emit
 
 
 def _emit_loop(
-    b: Any, formula: Formula, tables: list[Any], entries: Any, many: Any, shares: Any, out: Any
+    b: Any, formula: Formula, lanes: int, tables: list[Any], entries: Any, many: Any, shares: Any, out: Any
 ) -> None:
-    together = formula.together
-    width = together * v.LANES
-    wide = ir.VectorType(v.DOUBLE, width)
+    width = formula.vectors * v.LANES
+    together, narrow, wide = width // lanes, ir.VectorType(v.DOUBLE, lanes), ir.VectorType(v.DOUBLE, width)
 
     def scalar(array: Any, at: Any) -> Any:
         return b.load(b.gep(array.data, [at]))
@@ -94,7 +97,7 @@ def _emit_loop(
             parts = [b.shuffle_vector(x, y, mask) for x, y in zip(parts[::2], parts[1::2], strict=True)]
         return parts[0]
 
-    sizes = [v.WORD(slots * v.LANES) for slots in formula.slots]
+    lengths = [b.extract_value(table.shape, 1) for table in tables]
     count = sum(len(places) for kind, places in formula.logs if kind != "stored")
     share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
     sums = [cgutils.alloca_once_value(b, wide([0.0] * width)) for _ in formula.terms]
@@ -115,11 +118,11 @@ def _emit_loop(
 
         def value(place: Place, classes: list[Any] = late) -> Any:
             family, slot = place
-            parts = []
+            first, parts = b.mul(lengths[family], v.WORD(slot)), []
+            entries_of_slot = b.gep(b.bitcast(tables[family].data, narrow.as_pointer()), [first])
             for at in classes:
                 entry = scalar(entries, b.add(b.mul(at, v.WORD(len(tables))), v.WORD(family)))
-                offset = b.add(b.mul(b.zext(entry, v.WORD), sizes[family]), v.WORD(slot * v.LANES))
-                parts.append(b.load(v.emit_address(b, tables[family].data, offset), align=8))
+                parts.append(b.load(b.gep(entries_of_slot, [b.zext(entry, v.WORD)]), align=8))
             return join(parts)
 
         def mix(places: tuple[Place, ...]) -> Any:
@@ -139,7 +142,7 @@ def _emit_loop(
             return v.emit_log2(b, b.fadd(one, excess), pause, excess)
 
         logs = [logarithm(*log) for log in formula.logs]
-        weight = join([v.emit_splat(b, scalar(many, at), v.LANES) for at in late])
+        weight = join([v.emit_splat(b, scalar(many, at), lanes) for at in late])
         for (factors, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
             mass = reduce(b.fmul, map(value, factors), weight)
             ratio = b.fneg(logs[rivals]) if own is None else b.fsub(logs[own], logs[rivals])

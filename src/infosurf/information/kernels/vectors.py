@@ -166,6 +166,11 @@ _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
 
 
+def lanes_for(designs: int) -> int:
+    """The lanes of a table: a power of two, up to a whole vector."""
+    return min(LANES, 1 << (designs - 1).bit_length())
+
+
 def aligned(shape: tuple[int, ...]) -> Floats:
     """Zeros that begin on a cache line."""
     room = np.zeros(math.prod(shape) + 8)
