@@ -16,8 +16,8 @@ from infosurf.information.kernels.vectors import LANES, lanes_for
 from infosurf.study.axes import Floats
 from infosurf.study.criteria import Divergence
 
-_SMALLEST = 1e-300
-"""The stream's logarithm cannot tell less than this from 0."""
+_SMALLEST = 1e-290
+"""The stream's logarithm loses digits of anything less."""
 _WORTH_SHARING = 8
 
 

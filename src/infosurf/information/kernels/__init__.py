@@ -7,9 +7,10 @@ from typing import Any
 
 import numba
 from llvmlite import binding
+from numba.core.codegen import get_host_cpu_features
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-FEATURES = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 _BUILD = hashlib.sha256(_SOURCES + (binding.get_host_cpu_name() + FEATURES).encode()).hexdigest()
 HAS_AVX512 = "+avx512f" in FEATURES
 

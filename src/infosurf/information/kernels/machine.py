@@ -19,7 +19,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from infosurf.information.kernels import FEATURES
-from infosurf.information.kernels.vectors import DOUBLE, LANES, WORD, emit_fma, emit_log2, emit_splat
+from infosurf.information.kernels.logarithm import emit_log2
+from infosurf.information.kernels.vectors import DOUBLE, LANES, WORD, emit_fma, emit_splat
 
 Program = tuple[tuple[Any, ...], ...]
 

@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 
 from infosurf.information.kernels import kernel
 from infosurf.information.kernels import vectors as v
+from infosurf.information.kernels.logarithm import LEAST, emit_log2
 from infosurf.study.axes import Floats
 
 TOGETHER = 4 * v.LANES
@@ -90,13 +91,6 @@ def _emit_loop(
     def scalar(array: Any, at: Any) -> Any:
         return b.load(b.gep(array.data, [at]))
 
-    def join(parts: list[Any]) -> Any:
-        while len(parts) > 1:
-            both = ir.VectorType(v.INDEX, 2 * parts[0].type.count)
-            mask = both(list(range(both.count)))
-            parts = [b.shuffle_vector(x, y, mask) for x, y in zip(parts[::2], parts[1::2], strict=True)]
-        return parts[0]
-
     lengths = [b.extract_value(table.shape, 1) for table in tables]
     count = sum(len(places) for kind, places in formula.logs if kind != "stored")
     share = iter([v.emit_splat(b, scalar(shares, v.WORD(i)), width) for i in range(count)])
@@ -123,11 +117,11 @@ def _emit_loop(
             for at in classes:
                 entry = scalar(entries, b.add(b.mul(at, v.WORD(len(tables))), v.WORD(family)))
                 parts.append(b.load(b.gep(entries_of_slot, [b.zext(entry, v.WORD)]), align=8))
-            return join(parts)
+            return v.emit_join(b, parts)
 
         def mix(places: tuple[Place, ...]) -> Any:
-            mixed = b.fmul(next(share), value(places[0], early))
-            for place in places[1:]:
+            mixed = wide([LEAST] * width)
+            for place in places:
                 mixed = v.emit_fma(b, next(share), value(place, early), mixed)
             return mixed
 
@@ -135,14 +129,14 @@ def _emit_loop(
             if kind == "stored":
                 return value(places[0])
             if kind == "mixed":
-                return v.emit_log2(b, mix(places), pause)
+                return emit_log2(b, mix(places), pause)
             one, above_zero = wide([1.0] * width), b.fadd(value(places[0], early), wide([1e-305] * width))
             gap = b.fsub(b.fdiv(mix(places[1:]), above_zero), one)
             excess = b.fmul(next(share), gap)
-            return v.emit_log2(b, b.fadd(one, excess), pause, excess)
+            return emit_log2(b, b.fadd(one, excess), pause, excess)
 
         logs = [logarithm(*log) for log in formula.logs]
-        weight = join([v.emit_splat(b, scalar(many, at), lanes) for at in late])
+        weight = v.emit_join(b, [v.emit_splat(b, scalar(many, at), lanes) for at in late])
         for (factors, own, rivals), sum_ in zip(formula.terms, sums, strict=True):
             mass = reduce(b.fmul, map(value, factors), weight)
             ratio = b.fneg(logs[rivals]) if own is None else b.fsub(logs[own], logs[rivals])

@@ -21,18 +21,6 @@ LANES = 8 if HAS_AVX512 else 4
 DOUBLE, WORD, INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 VECTOR = ir.VectorType(DOUBLE, LANES)
 
-# log2((1 + z) / (1 - z)) / z in powers of z², fitted at Chebyshev nodes for |z| ≤ 3 - 2√2.
-_LOG2_SERIES = (
-    2.885390081777851,
-    0.9617966941122649,
-    0.5770779426603044,
-    0.41220922406110433,
-    0.31990680380701336,
-    0.28288502340748234,
-)
-_BITS_OF_ONE, _BITS_OF_ROOT_HALF = 0x3FF0000000000000, 0x3FE6A09E667F3BCD
-_BITS_OF_TWO_TO_52 = 0x4330000000000000
-
 
 class VectorType(types.Type):
     def __init__(self) -> None:
@@ -66,41 +54,22 @@ def emit_fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
 def emit_total(builder: Any, x: Any) -> Any:
     """The sum of the lanes, half upon half."""
     while half := x.type.count // 2:
-        masks = (ir.VectorType(INDEX, half)([*range(start, start + half)]) for start in (0, half))
-        x = builder.fadd(*(builder.shuffle_vector(x, x, mask) for mask in masks))
+        x = builder.fadd(*emit_split(builder, x, half))
     return builder.extract_element(x, INDEX(0))
 
 
-def emit_log2(
-    builder: Any, x: Any, pause: Callable[[Any], Any] = lambda value: value, excess: Any = None
-) -> Any:
-    """log2 of a vector, within 3e-14, by x = 2^k m with m near 1 and a series in (m - 1)/(m + 1).
+def emit_join(builder: Any, parts: list[Any]) -> Any:
+    """One vector from 1, 2, 4, ... of equal width."""
+    while len(parts) > 1:
+        both = ir.VectorType(INDEX, 2 * parts[0].type.count)
+        mask = both(list(range(both.count)))
+        parts = [builder.shuffle_vector(x, y, mask) for x, y in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
 
-    Zero and subnormal numbers give about -1023, so that 0 × log 0 needs no branch. What the
-    first half of the work hands to the second goes through `pause`. `excess` is x - 1, if that is known
-    more closely than x can hold it; a result near 0 is then right to 13 digits.
-    """
-    reals, words = x.type, ir.VectorType(WORD, x.type.count)
 
-    def constant(kind: Any, value: float) -> Any:
-        return kind([value] * kind.count)
-
-    bits = builder.add(builder.bitcast(x, words), constant(words, _BITS_OF_ONE - _BITS_OF_ROOT_HALF))
-    # Writing the exponent into the mantissa of 2^52 converts it, which AVX2 has no instruction for.
-    exponent = builder.or_(builder.lshr(bits, constant(words, 52)), constant(words, _BITS_OF_TWO_TO_52))
-    k = builder.fsub(builder.bitcast(exponent, reals), constant(reals, 2.0**52 + 1023))
-    mantissa = builder.and_(bits, constant(words, 2**52 - 1))
-    m = builder.bitcast(builder.add(mantissa, constant(words, _BITS_OF_ROOT_HALF)), reals)
-    above_one = builder.fsub(m, constant(reals, 1.0))
-    if excess is not None:
-        above_one = builder.select(builder.fcmp_ordered("==", k, constant(reals, 0.0)), excess, above_one)
-    z = builder.fdiv(above_one, builder.fadd(m, constant(reals, 1.0)))
-    z, k = pause(z), pause(k)
-    square = builder.fmul(z, z)
-    series = constant(reals, _LOG2_SERIES[-1])
-    for coefficient in _LOG2_SERIES[-2::-1]:
-        series = emit_fma(builder, series, square, constant(reals, coefficient))
-    return emit_fma(builder, series, z, k)
+def emit_split(builder: Any, x: Any, width: int) -> list[Any]:
+    masks = ([*range(start, start + width)] for start in range(0, x.type.count, width))
+    return [builder.shuffle_vector(x, x, ir.VectorType(INDEX, width)(mask)) for mask in masks]
 
 
 def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -128,34 +97,29 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return (types.none(array, offset, vector), emit) if _is_flat(array) else None
 
 
-def _lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
+def lowered(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lambda context, builder, signature, arguments: emit(builder, *arguments)
 
 
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
-    return vector(types.float64), _lowered(lambda builder, x: emit_splat(builder, x, LANES))
+    return vector(types.float64), lowered(lambda builder, x: emit_splat(builder, x, LANES))
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    return vector(vector, vector, vector), _lowered(emit_fma)
-
-
-@intrinsic
-def log2(_: Any, x: Any) -> Any:
-    return vector(vector), _lowered(emit_log2)
+    return vector(vector, vector, vector), lowered(emit_fma)
 
 
 @intrinsic
 def total(_: Any, x: Any) -> Any:
-    return types.float64(vector), _lowered(emit_total)
+    return types.float64(vector), lowered(emit_total)
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return vector(vector, vector), _lowered(lambda builder, a, b: getattr(builder, instruction)(a, b))
+        return vector(vector, vector), lowered(lambda builder, a, b: getattr(builder, instruction)(a, b))
 
     @overload(operation)
     def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares this signature with the lambda's.
