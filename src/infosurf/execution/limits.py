@@ -1,6 +1,7 @@
 """What the system lets this process use: cores, memory and open files."""
 
 import math
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,9 +18,7 @@ _MOST_FILES = 1 << 20
 
 def available_cores() -> int:
     """The cores within this process's affinity and its cgroups' quotas."""
-    from dask.system import cpu_count
-
-    cores = cpu_count()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for folder in _cgroups("cpu"):
         match _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:

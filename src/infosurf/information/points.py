@@ -9,30 +9,26 @@ import numpy as np
 
 from infosurf.information.kernels.keys import distinct, equal_columns
 from infosurf.information.kernels.products import STRIDE, integrate_triples
+from infosurf.information.kernels.vectors import aligned
 from infosurf.study.axes import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
-    """Rows of shape (rows, points) with the points' weights, padded for the kernels with weight 0."""
+    """Rows of shape (rows, points) with the points' weights. Zeros follow the `count`, for the kernels."""
 
     rows: Floats
     weights: Floats
     count: int
 
     @classmethod
-    def padded(cls, rows: Floats, weights: Floats, chosen: Ints) -> "Points":
-        """The `chosen` points of `rows`, with one weight each."""
-        padding = -len(chosen) % STRIDE
-        columns = np.concatenate([chosen, np.repeat(chosen[:1], padding)])
-        return cls(rows.take(columns, axis=1), np.concatenate([weights, np.zeros(padding)]), len(chosen))
-
-    @classmethod
-    def whole(cls, rows: Sequence[Floats], weights: Floats) -> "Points":
+    def of(cls, rows: Sequence[Floats] | Floats, weights: Floats) -> "Points":
         count, padding = len(weights), -len(weights) % STRIDE
-        stacked = np.empty((len(rows), count + padding))
-        np.stack(rows, out=stacked[:, :count])
-        stacked[:, count:] = stacked[:, :1]
+        stacked = aligned((len(rows), count + padding))
+        if isinstance(rows, np.ndarray):
+            stacked[:, :count] = rows
+        else:
+            np.stack(rows, out=stacked[:, :count])
         return cls(stacked, np.concatenate([weights, np.zeros(padding)]), count)
 
     @classmethod
@@ -40,7 +36,7 @@ class Points:
         """Drop points without weight, and add up the points at which all rows are equal."""
         firsts, group = equal_columns(rows)
         summed = np.bincount(group, weights).astype(float)
-        return cls.padded(rows, summed[summed > 0], firsts[summed > 0])
+        return cls.of(rows.take(firsts[summed > 0], axis=1), summed[summed > 0])
 
     @cached_property
     def digest(self) -> bytes:

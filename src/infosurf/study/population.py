@@ -70,7 +70,7 @@ class Population:
             operands += [weights.squeeze(), [axis for axis, size in enumerate(weights.shape) if size > 1]]
         listed = {axis for axes in operands[1::2] for axis in axes}
         kept = [axis for axis, size in enumerate(shape) if size > 1 and axis in listed]
-        return np.broadcast_to(self.mesh.along(np.einsum(*operands, kept), kept), shape)
+        return np.broadcast_to(self.mesh.along(np.einsum(*operands, kept, optimize=True), kept), shape)
 
     @property
     def draws(self) -> int:

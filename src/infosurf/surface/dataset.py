@@ -1,5 +1,6 @@
 """A surface as a labelled xarray object, and as files."""
 
+import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -121,7 +122,10 @@ def save(surface: xr.Dataset, folder: Path) -> None:
         surface[name].broadcast_like(values).values.ravel()[existing(values)].tolist() for name in header
     ]
     write_csv(folder / "surface.csv", header, zip(*columns, strict=True))
-    write_atomically(folder / "surface.h5", bytes(surface.to_netcdf(engine="h5netcdf")))
+    # `to_netcdf` would import all of Dask's cluster, only to ask whether one runs.
+    with xr.backends.H5NetCDFStore.open(image := io.BytesIO(), "w", lock=False) as store:
+        surface.dump_to_store(store)
+    write_atomically(folder / "surface.h5", image.getvalue())
 
 
 def load_surface(folder: Where) -> xr.Dataset:

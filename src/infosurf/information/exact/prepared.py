@@ -73,7 +73,7 @@ def _model_points(layout: Layout, rows: list[Floats], weights: Floats, sizes: In
     """`weights` have the shape of the model's grid. Only long sums repay a look for fewer points."""
     digits = layout.groups * len(layout.rounds) * np.log10(layout.outcomes)
     if digits < _FEW_DIGITS and weights.all():
-        return ModelPoints(Points.whole(rows, weights.ravel()), sizes)
+        return ModelPoints(Points.of(rows, weights.ravel()), sizes)
     stacked = np.array(rows)
     if digits > _MANY_DIGITS:
         stacked, weights = fewer_points(stacked, weights, sizes, layout.rounds[0].players.size)

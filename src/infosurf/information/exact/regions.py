@@ -49,8 +49,9 @@ def split(points: Points, sizes: Ints) -> list[Region]:
     regions = []
     for number, pattern in enumerate(patterns.view(np.int8)[:, : len(points.rows)]):
         members = np.flatnonzero(pattern_of == number)
-        own = Points.padded(points.rows, points.weights[members], members)
-        constant = same(own.rows[:, 0], own.rows.min(axis=1)) & same(own.rows[:, 0], own.rows.max(axis=1))
+        rows = points.rows.take(members, axis=1)
+        constant = same(rows[:, 0], rows.min(axis=1)) & same(rows[:, 0], rows.max(axis=1))
         form = tuple(tuple(part.tolist()) for part in np.split(np.where(constant, CERTAIN, pattern), cuts))
-        regions.append(Region(form, np.split(np.where(constant, own.rows[:, 0], 1.0), cuts), own))
+        constants = np.split(np.where(constant, rows[:, 0], 1.0), cuts)
+        regions.append(Region(form, constants, Points.of(rows, points.weights[members])))
     return regions
