@@ -81,6 +81,15 @@ class Mesh:
         """The weights of a prior on the study's axes."""
         return self.along(prior.weights, self.levels[STUDY].axes.values())
 
+    def weights_on(self, shape: Sequence[int], prior: Prior) -> Floats:
+        """The weights of all levels, with `prior` for the study's, summed where `shape` has length 1."""
+        operands: list = []
+        for weights in (self.of_study(prior), *(level.weights for level in self.levels[1:])):
+            operands += [weights.squeeze(), [axis for axis, size in enumerate(weights.shape) if size > 1]]
+        listed = {axis for axes in operands[1::2] for axis in axes}
+        kept = [axis for axis, size in enumerate(shape) if size > 1 and axis in listed]
+        return np.broadcast_to(self.along(np.einsum(*operands, kept, optimize=True), kept), shape)
+
     def dimensions(self, level: int, known: Collection[str] = ()) -> int:
         """How many normal scores a level's continuous parameters take, apart from `known` ones."""
         own = self.levels[level]

@@ -61,16 +61,7 @@ class Population:
     @cached_property
     def weights(self) -> Floats:
         """For a plain one: the prior weight of each point of its table."""
-        return self.weights_on(self.shapes[0], self.prior).ravel()
-
-    def weights_on(self, shape: Sequence[int], prior: Prior) -> Floats:
-        """The weights of all levels, with `prior` for the study's, summed where `shape` has length 1."""
-        operands: list = []
-        for weights in (self.mesh.of_study(prior), *(level.weights for level in self.mesh.levels[1:])):
-            operands += [weights.squeeze(), [axis for axis, size in enumerate(weights.shape) if size > 1]]
-        listed = {axis for axes in operands[1::2] for axis in axes}
-        kept = [axis for axis, size in enumerate(shape) if size > 1 and axis in listed]
-        return np.broadcast_to(self.mesh.along(np.einsum(*operands, kept, optimize=True), kept), shape)
+        return self.tables[0].weights()
 
     @property
     def draws(self) -> int:
@@ -131,7 +122,8 @@ class Population:
         own = [self.mesh.axis_of.get(name) for name in values]
         unused = tuple(axis for axis, size in enumerate(shape) if size == 1 and axis not in own)
         arrays = {name: array.squeeze(unused) for name, array in values.items()}
-        return Table(self.treatment, model, arrays, lambda: self.weights_on(shape, self.prior).ravel())
+        mesh, prior = self.mesh, self.prior  # A table that held `self` would wait for the garbage collector.
+        return Table(self.treatment, model, arrays, lambda: mesh.weights_on(shape, prior).ravel())
 
 
 def _given(weights: Floats, places: dict[int, Ints], axis: int) -> Floats:

@@ -4,7 +4,8 @@ The skeleton is hashable. It has the memory's tuples, lists and dicts, and whate
 """
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,40 +24,36 @@ def split(memory: Any, point_axes: int) -> tuple[Skeleton, list[Any]]:
     {'last': 'left', 'values': (0, array([5., 5.]))}
     """
     arrays: list[Any] = []
-
-    def of(part: Any) -> Skeleton:
-        if isinstance(part, dict):
-            return "dict", tuple(part), *map(of, part.values())
-        if isinstance(part, tuple | list):
-            return "sequence", type(part), *map(of, part)
-        if isinstance(part, np.generic) or not hasattr(part, "__array_ufunc__"):
-            if not isinstance(part, Hashable):
-                raise ModelError(f"its memory holds a {type(part).__name__}. Use tuples, lists and dicts.")
-            return "value", type(part), part
-        if np.ndim(part) > point_axes:
-            return "stack", None, *map(of, part)
-        arrays.append(part)
-        return "array", None
-
-    return of(memory), arrays
+    return _skeleton(point_axes, arrays, memory), arrays
 
 
-def join(skeleton: Skeleton, arrays: Sequence[Any], stack: Callable[[list[Any]], Any] = np.stack) -> Any:
+def _skeleton(point_axes: int, arrays: list[Any], part: Any) -> Skeleton:
+    of = partial(_skeleton, point_axes, arrays)
+    if isinstance(part, dict):
+        return "dict", tuple(part), *map(of, part.values())
+    if isinstance(part, tuple | list):
+        return "sequence", type(part), *map(of, part)
+    if isinstance(part, np.generic) or not hasattr(part, "__array_ufunc__"):
+        if not isinstance(part, Hashable):
+            raise ModelError(f"its memory holds a {type(part).__name__}. Use tuples, lists and dicts.")
+        return "value", type(part), part
+    if np.ndim(part) > point_axes:
+        return "stack", None, *map(of, part)
+    arrays.append(part)
+    return "array", None
+
+
+def join(skeleton: Skeleton, arrays: Iterable[Any], stack: Callable[[list[Any]], Any] = np.stack) -> Any:
     """The memory again, in containers of its own."""
-    remaining: Iterator[Any] = iter(arrays)
-
-    def of(part: Skeleton) -> Any:
-        kind, detail, *inside = part
-        if kind in ("value", "array"):
-            return inside[0] if inside else next(remaining)
-        parts = [*map(of, inside)]
-        if kind == "dict":
-            return dict(zip(detail, parts, strict=True))
-        if kind == "stack":
-            return stack(parts)
-        return detail._make(parts) if hasattr(detail, "_make") else detail(parts)
-
-    return of(skeleton)
+    (kind, detail, *inside), remaining = skeleton, iter(arrays)
+    if kind in ("value", "array"):
+        return inside[0] if inside else next(remaining)
+    parts = [join(own, remaining, stack) for own in inside]
+    if kind == "dict":
+        return dict(zip(detail, parts, strict=True))
+    if kind == "stack":
+        return stack(parts)
+    return detail._make(parts) if hasattr(detail, "_make") else detail(parts)
 
 
 def array_count(skeleton: Skeleton) -> int:

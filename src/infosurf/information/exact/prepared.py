@@ -50,7 +50,7 @@ class Prepared:
         """`cuts` keep a piece of each prior. Classes come from the whole grid, so that pieces line up."""
         (first, *others), found = populations, []
         for chance, layout, rows in lay_out(populations, shelf or Shelf()):
-            weights = [own.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others]
+            weights = [own.mesh.weights_on(_shared_shape(own), own.prior.piece(cuts)) for own in others]
             model, sizes = partial(_model_points, layout), layout.sizes[:, layout.family].T
             rest = [*map(model, rows[1:], [*weights, np.ones(1)], sizes[1:])]
             for odds, given in _given_known(first, cuts):
@@ -100,12 +100,12 @@ def _given_known(
         mesh.listed[name] for level in mesh.levels[:PLAYER] for name in level.axes if name in population.known
     ]
     if not known:
-        yield 1.0, population.weights_on(shape, prior.piece(cuts))
+        yield 1.0, mesh.weights_on(shape, prior.piece(cuts))
         return
-    chances = population.weights_on(np.broadcast_shapes(*(own.shape for own in known)), prior)
+    chances = mesh.weights_on(np.broadcast_shapes(*(own.shape for own in known)), prior)
     if np.count_nonzero(chances) * len(courses(population.treatment)) > _MAX_KNOWN:
         raise TooLarge.because("the parameters of `about` have too many combinations of values")
-    joint = population.weights_on(np.broadcast_shapes(shape, chances.shape), prior.piece(cuts))
+    joint = mesh.weights_on(np.broadcast_shapes(shape, chances.shape), prior.piece(cuts))
     unused = tuple(axis for axis, size in enumerate(shape) if size == 1)
     places = np.arange(chances.size).reshape(chances.shape)
     for at in np.flatnonzero(chances):
