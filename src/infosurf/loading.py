@@ -1,8 +1,10 @@
 """Importing large libraries quickly."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 @contextmanager
@@ -15,3 +17,17 @@ def quick_imports() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def freeze_imports() -> None:
+    """From now on, the collector looks only once at what imports have made. For processes of our own."""
+    modules = 0
+
+    def after_a_look(phase: str, _: object) -> None:
+        nonlocal modules
+        if phase == "stop" and len(sys.modules) > modules:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.callbacks.append(after_a_look)

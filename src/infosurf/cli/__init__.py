@@ -17,6 +17,7 @@ import typer
 
 from infosurf.cli import adaptive, fitting, searching, starter, surface
 from infosurf.errors import InfosurfError, InputError
+from infosurf.loading import freeze_imports
 from infosurf.version import __version__
 
 app = typer.Typer(
@@ -46,6 +47,7 @@ def options(version: bool = typer.Option(False, "--version", help="Print the ver
 def main() -> None:
     signal.signal(signal.SIGTERM, _leave)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Parallel work is the workers' job.
+    freeze_imports()
     atexit.register(gc.freeze)  # Else Python's last look for garbage takes half a second.
     try:
         app(prog_name="infosurf")

@@ -12,6 +12,7 @@ import cloudpickle
 from threadpoolctl import ThreadpoolController
 
 from infosurf.errors import InputError, ModelError
+from infosurf.loading import freeze_imports
 
 _CACHED_FUNCTION = type(cache(len))
 
@@ -77,6 +78,7 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Callabl
 
 @lru_cache(maxsize=2)
 def _unpacked(data: bytes) -> Callable[[Any], Any]:
+    freeze_imports()
     try:
         return cloudpickle.loads(zlib.decompress(data))
     except (MemoryError, InputError):
