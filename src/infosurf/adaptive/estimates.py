@@ -46,11 +46,9 @@ class Estimates:
 
     def edge(self, name: str) -> str | None:
         """A sentence, if an end of the axis is the likeliest value, and its odds have risen tenfold."""
-        values, now, before = (
-            self._prior.grid.axes[name],
-            self._coarse.marginal(name),
-            self._prior.marginal(name),
-        )
+        values = self._prior.grid.axes[name]
+        now = self._coarse.marginal(name)
+        before = self._prior.marginal(name)
         at = now.argmax()
         if len(values) < 3 or values.min() < values[at] < values.max():
             return None

@@ -65,8 +65,7 @@ class Codec:
     def design(self, at: Place) -> dict[str, Any]:
         """As users write it."""
         space = self._designs
-        design = space[at] if isinstance(at, int) else space.design(np.array(at))
-        return space.shown(design) if space.has_names else design
+        return space.shown(space[at] if isinstance(at, int) else space.design(np.array(at)))
 
     def dumps(self, trials: Sequence[Trial]) -> str:
         return json.dumps([self.header, *(self.record(*each) for each in enumerate(trials, 1))])

@@ -94,10 +94,8 @@ class Grouper:
         # A guess at rich memories, whose integrals outweigh the stream, takes seconds itself.
         if not counting_matters or len(tiles) > _MOST_GUESSES or guess.integrals > guess.streaming:
             return [(tile, timed) for tile in tiles]
-        scale, repeated = (
-            timed.divided(LANES) / guess.divided(LANES),
-            {"setup": timed.setup, "overhead": timed.overhead},
-        )
+        scale = timed.divided(LANES) / guess.divided(LANES)
+        repeated = {"setup": timed.setup, "overhead": timed.overhead}
         return [
             (tile, timed if tile is alike else replace(self._guess(tile).scaled(scale), **repeated))
             for tile in tiles

@@ -53,7 +53,7 @@ class Planner:
         points = np.column_stack([np.broadcast_to(columns[name], count) for name in job.quantities])
         with located(job.source):
             job.designs.check_listed("a grid")
-            _ = job.divergences
+            job.check_criterion()
             try:
                 return self._plan(points, job.blocks)
             except TooLarge as refusal:

@@ -35,11 +35,9 @@ def records_of(columns: Columns, rows: Ints, design: Ints, is_there: Sequence[bo
 class _Assembly:
     def __init__(self, columns: Columns, rows: Ints, design: Ints, is_there: Sequence[bool]) -> None:
         self.columns, self.rows, self.design, self.is_there = columns, rows, design, is_there
-        self.sheet, self.dictionary, self.lexicon = (
-            columns.sheet,
-            columns.dictionary,
-            columns.dictionary.lexicon,
-        )
+        self.sheet = columns.sheet
+        self.dictionary = columns.dictionary
+        self.lexicon = columns.dictionary.lexicon
         self.turns = self.dictionary.rules(self.lexicon.designs.things[design[0]][0]).turns
         self.timeouts, self.actions = self._by_seat("timeout", Row.flag, False), Numbering[Hashable]([None])
 

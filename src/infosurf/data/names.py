@@ -56,10 +56,9 @@ class Names:
         keys = self.match_keys or self.player_keys
         if twice := [key for key in keys if keys.count(key) > 1]:
             raise InputError(f"game {game.name}: data would have two columns {twice[0]!r}. Rename one.")
-        for keys in (
-            keys for keys in (self.match_keys, self.player_keys) if keys and "treatment" not in keys
-        ):
-            keys.append("treatment")
+        for keys in (self.match_keys, self.player_keys):
+            if keys and "treatment" not in keys:
+                keys.append("treatment")
 
 
 def towards(column: str, seat: int) -> str:

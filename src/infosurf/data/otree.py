@@ -88,11 +88,9 @@ def _matched(columns: Columns) -> Ints:
     chose = np.zeros(len(sheet), bool)
     for column, key in columns.choices().items():
         chose |= sheet.each(column, partial(dictionary.has_move, key=key)).array(bool)
-    session, sizes, choosers = (
-        cases(columns.labels(_SESSION)).codes,
-        np.bincount(group),
-        np.bincount(group, chose),
-    )
+    session = cases(columns.labels(_SESSION)).codes
+    sizes = np.bincount(group)
+    choosers = np.bincount(group, chose)
     size = np.full(session.max() + 1, dictionary.seats)
     for own in range(len(size)) if dictionary.has_sizes else ():
         size[own] = np.bincount(sizes[group[chose & (session == own)]], minlength=1).argmax()

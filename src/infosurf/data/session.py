@@ -30,8 +30,7 @@ class Session:
 
     `design` is a place in `designs`, `possible` in `outcomes`, `unscored` in REASONS and `part` in the
     values that divide a fit. `ways` is how many outcomes a record leaves open, or 0 if they are too many to
-    list. The arrays from `players` on have shape (seats, matches). Players are places in
-    `people`.
+    list. The arrays from `players` on have shape (seats, matches). Players are places in `people`.
     """
 
     name: str

@@ -114,9 +114,8 @@ def _twins(fit: ModelFit) -> Iterator[str]:
         moved[1:], (own for pair in pairs for own in (pair, pair[::-1])), strict=True
     ):
         line[taker], line[giver] = line[taker] + line[giver], 0
-    logs = likelihood.total(likelihood.flat(values | dict(zip(mixture.share_names, moved.T, strict=True))))[
-        0
-    ].ravel()
+    values |= zip(mixture.share_names, moved.T, strict=True)
+    logs = likelihood.total(likelihood.flat(values))[0].ravel()
     for pair, falls in zip(pairs, (logs[0] - logs[1:]).reshape(-1, 2), strict=True):
         if falls.max() < DROP:
             first, second = (mixture.types[at].name for at in pair)

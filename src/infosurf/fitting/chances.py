@@ -42,11 +42,9 @@ class Power:
 
     @property
     def verdict(self) -> str:
-        goal, usual, every = (
-            f"picks the true model {self.target:.0%} of the time",
-            self._enough("chance"),
-            self.smallest_for_every_model,
-        )
+        goal = f"picks the true model {self.target:.0%} of the time"
+        usual = self._enough("chance")
+        every = self.smallest_for_every_model
         line = self.power.sort_values("chance").iloc[-1] if usual is None else usual
         own = self.confusion.merge(line[[self.count, "sessions"]].astype(int).to_frame().T)
         worst = own.query("true_model == picked_model").sort_values("chance").iloc[0]

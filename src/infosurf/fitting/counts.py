@@ -7,15 +7,13 @@ import numpy as np
 from infosurf.data.session import GIVEN, REASONS, SCORED, Session
 from infosurf.inference.pieces import informative
 from infosurf.inference.settings import Settings
-from infosurf.study.rules import NO_CHOICE
 
 
 def choice_count(settings: Settings, sessions: Sequence[Session]) -> int:
     """Those that are recorded and scored."""
     count, sessions = 0, [informative(settings, session) for session in sessions]
     for own in settings.matches(sessions):
-        turns = own.setting.rules.turns
-        counts = (own.unscored == SCORED)[turns.seat] & turns.is_choice[:, None] & (own.choices != NO_CHOICE)
+        counts = own.scored_choices
         for at in np.flatnonzero(own.ways > 1):
             session = sessions[own.session[at]]
             possible = session.outcomes[session.possible[own.place[at]]]
@@ -30,10 +28,8 @@ def gaps(settings: Settings, sessions: Sequence[Session]) -> Iterator[tuple[str,
     for session in sessions:
         is_left_out = (session.unscored != SCORED) & (session.unscored != GIVEN)
         for at in np.flatnonzero((session.ways > 1) | is_left_out.any(axis=0)).tolist():
-            turns, possible = (
-                settings.of(session.designs[session.design[at]]).rules.turns,
-                session.outcomes[session.possible[at]],
-            )
+            turns = settings.of(session.designs[session.design[at]]).rules.turns
+            possible = session.outcomes[session.possible[at]]
             for move, (_, seat, _) in enumerate(turns.listed):
                 taken = {outcome[move] for outcome in possible} - {None}
                 if turns.is_choice[move] and taken and is_left_out[seat, at]:

@@ -71,13 +71,12 @@ def _rates(fit: Fit) -> Iterator[pd.DataFrame]:
     for (_, kind), own in fit.check.groupby(["move", "by"], sort=False):
         by_action = dict(iter(own.groupby("action", sort=False)))
         if kind == "round" or own["level"].nunique() > 1:
-            actions = sorted(by_action, key=lambda action: -by_action[action]["observed"].mean())[
-                :_MOST_ACTIONS
-            ]
-            actions = (
-                [MEAN] if MEAN in by_action else [min(by_action, key=str)] if len(by_action) == 2 else actions
-            )
-            yield from (by_action[action] for action in actions)
+            if MEAN in by_action:
+                yield by_action[MEAN]
+            elif len(by_action) == 2:
+                yield by_action[min(by_action, key=str)]
+            else:
+                yield from sorted(by_action.values(), key=lambda own: -own["observed"].mean())[:_MOST_ACTIONS]
 
 
 def _parameters(parts: Mapping[str, Fit]) -> Figure:

@@ -67,7 +67,7 @@ def power(
     groups = pairs if groups is None else groups
     is_about_parameters = job.information.criterion == "parameters"
     with located(job.source):
-        _ = job.divergences
+        job.check_criterion()
     if not is_about_parameters and (rounds is not None or precision is not None):
         raise InputError('`rounds` and `precision` need criterion = "parameters". Give rounds in the design.')
     if rounds is not None and "rounds" in given:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infosurf.data.session import SCORED, Session
+from infosurf.data.session import Session
 from infosurf.files.tabular import Coded, cases
 from infosurf.inference.gaps import open_matches
 from infosurf.inference.settings import Matches, Settings
 from infosurf.study.axes import Ints, describe
 from infosurf.study.numbering import Numbering, factorize, places_by
-from infosurf.study.rules import NO_CHOICE
 from infosurf.study.turns import NOBODY
 
 KINDS = {
@@ -58,11 +57,7 @@ class Cells:
         rules, turns = matches.setting.rules, matches.setting.rules.turns
         before = _before(matches)
         is_certain, is_learnt, is_unknown = self._certain(matches)
-        counts = (
-            (matches.unscored == SCORED)[turns.seat]
-            & turns.is_choice[:, None]
-            & (matches.choices != NO_CHOICE)
-        )
+        counts = matches.scored_choices
         for seat, match in zip(*np.nonzero(~is_learnt), strict=True) if remembers else ():
             is_later = (matches.session == matches.session[match]) & (matches.round > matches.round[match])
             counts &= ~((matches.holders == matches.holders[seat, match]) & is_later)[turns.seat]
@@ -98,10 +93,8 @@ class Cells:
         is_unknown = np.zeros(len(matches.choices), bool)
         for at in np.flatnonzero(matches.ways > 1):
             (own,) = open_matches(self._settings, self._sessions[matches.session[at]], matches.place[[at]])
-            is_certain[:, at], is_learnt[:, at] = (
-                np.ptp(own.possible, axis=1) == 0,
-                np.ptp(own.views, axis=1) == 0,
-            )
+            is_certain[:, at] = np.ptp(own.possible, axis=1) == 0
+            is_learnt[:, at] = np.ptp(own.views, axis=1) == 0
             actions = rules.actions(own.possible)
             is_unknown |= ~is_certain[:, at] & (actions == actions[:, :1]).all(axis=1) & rules.turns.is_choice
         return is_certain, is_learnt, is_unknown
@@ -128,7 +121,7 @@ def _last_rounds(matches: Matches, is_certain: np.ndarray, before: Ints) -> Code
     """In words: the player's own moves and draws there, and a single partner's, if those have few forms."""
     rules, turns = matches.setting.rules, matches.setting.rules.turns
     seat, match = np.divmod(before, len(matches.round))
-    labels, codes = [None], np.zeros(len(before), np.int64)  # type: list[Hashable], Ints
+    labels, codes = list[Hashable]([None]), np.zeros(len(before), np.int64)
     for own, places in places_by(seat + 1).items():
         for moves in _views(turns.seat, turns.target, own - 1, turns.seats) if own else ():
             taken = np.where(is_certain, matches.choices, -1)[np.ix_(np.concatenate(moves), match[places])]

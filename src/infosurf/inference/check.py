@@ -85,10 +85,8 @@ def _replicates(
     holder, choices = holders.codes.reshape(named.shape), matches.choices[move, match]
     chooser, questions = holder[rules.turns.seat[move], match], rules.question_of(choices)
     places, draw = np.zeros((len(move), replicates), np.int16), np.arange(replicates) % draws
-    by_round, types = (
-        places_by(matches.round[match]),
-        np.broadcast_to(values.get(TYPE, 0), (len(person), draws)),
-    )
+    by_round = places_by(matches.round[match])
+    types = np.broadcast_to(values.get(TYPE, 0), (len(person), draws))
     for kind, table in enumerate(population.tables):
         learners = Learners(table.caller, {name: values[name] for name in table.points}, len(person), draws)
         for round_, now in enumerate(places_of(matches.round)[: max(by_round, default=-1) + 1]):

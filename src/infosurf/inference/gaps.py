@@ -43,10 +43,8 @@ class Open(NamedTuple):
 def open_matches(settings: Settings, session: Session, places: Ints) -> Iterator[Open]:
     """A choice that is neither recorded nor scored takes each action equally often."""
     for at in places.tolist():
-        setting, outcomes = (
-            settings.of(session.designs[session.design[at]]),
-            session.outcomes[session.possible[at]],
-        )
+        setting = settings.of(session.designs[session.design[at]])
+        outcomes = session.outcomes[session.possible[at]]
         rules, possible = setting.rules, setting.choices(outcomes)
         is_scored = (session.unscored[: rules.turns.seats, at] == SCORED).tolist()
         chances = rules.chances(possible).prod(axis=0)

@@ -42,10 +42,8 @@ class Lot:
 
     def _sessions(self, on_grid: bool) -> Sessions:
         """They stand for the pieces, and keep each type's scorer. `on_grid` is for the prior's own points."""
-        shell, each = (
-            Sessions(len(self.people), self.size, self.size, []),
-            self.size if self.population.players_differ else 1,
-        )
+        shell = Sessions(len(self.people), self.size, self.size, [])
+        each = self.size if self.population.players_differ else 1
         owners = [np.add.outer(each * part.pieces, np.arange(each)).ravel() for part in self._parts]
         for kind, table in enumerate(self.population.tables):
             shell.kept[table] = Sum(

@@ -144,10 +144,8 @@ def pooled(likelihood: Likelihood) -> Posterior:
     if not (dimensions := likelihood.mesh.dimensions(STUDY)):
         return _on_grid(likelihood, likelihood.total())
     modes = modes_of(likelihood)
-    places, centres = (
-        np.array([int(own.point[0]) for own in modes]),
-        np.array([own.point[1:, None] for own in modes]),
-    )
+    places = np.array([int(own.point[0]) for own in modes])
+    centres = np.array([own.point[1:, None] for own in modes])
     rivals = places_by(places)
 
     def integrand(units: Ints, scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from infosurf.data.dictionary import MAX_POSSIBLE
 from infosurf.data.records import NO_PLAYER, Moves
-from infosurf.data.session import GIVEN, Session
+from infosurf.data.session import GIVEN, SCORED, Session
 from infosurf.errors import InputError
 from infosurf.files.tabular import cases
 from infosurf.information.integration import cloud_size
@@ -20,6 +20,7 @@ from infosurf.study.parameters import PLAYER, SESSION
 from infosurf.study.population import Population
 from infosurf.study.posterior import log_of
 from infosurf.study.protocol import SIZES
+from infosurf.study.rules import NO_CHOICE
 
 
 class Setting:
@@ -61,6 +62,12 @@ class Matches(NamedTuple):
     players: Ints
     holders: Ints
     unscored: Ints
+
+    @property
+    def scored_choices(self) -> np.ndarray:
+        """Shape (moves, matches): whether a player chose there, and that counts."""
+        turns = self.setting.rules.turns
+        return (self.unscored == SCORED)[turns.seat] & turns.is_choice[:, None] & (self.choices != NO_CHOICE)
 
 
 class Settings:

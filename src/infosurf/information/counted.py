@@ -75,10 +75,8 @@ class Counted:
         from infosurf.information.recording.tape import Tape
 
         table, counts = self._table, self._counts
-        times, points = (
-            counts.data.astype(np.int64),
-            {name: own[None, :16] for name, own in table.points.items()},
-        )
+        times = counts.data.astype(np.int64)
+        points = {name: own[None, :16] for name, own in table.points.items()}
         choices = [
             (*self._examples[case], action) for case, action in zip(self._case, self._action, strict=True)
         ]

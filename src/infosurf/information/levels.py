@@ -95,10 +95,8 @@ class Levels:
         axis = self._mesh.levels[level].cloud_axis
 
         def integrand(some: Ints, scores: Floats) -> Floats:
-            own, spread = (
-                lines_of(values, some),
-                [self._mesh.along(s, [0, axis]) for s in scores.swapaxes(0, 1)],
-            )
+            own = lines_of(values, some)
+            spread = [self._mesh.along(s, [0, axis]) for s in scores.swapaxes(0, 1)]
             own |= self._mesh.continuous(level, spread, own, self._known(level, units[some]))
             logs = self._summed(level, units[some], own)
             logs = logs.reshape(logs.shape[: axis + 2])

@@ -294,13 +294,17 @@ class Job:
     @property
     def divergences(self) -> tuple[Divergence, ...]:
         """The terms of the job's criterion."""
+        self.check_criterion()
         if self.information.criterion == "parameters":
             return divergences("one_sided", 0, [1, 1])
-        if len(self.models) < 2:
+        return divergences(self.information.criterion, self.reference, self.model_priors.tolist())
+
+    def check_criterion(self) -> None:
+        """A job with one model can be fitted and simulated, but has nothing to tell apart."""
+        if len(self.models) < 2 and self.information.criterion != "parameters":
             raise InputError(
                 'models: list at least two models to tell apart, or set criterion = "parameters".'
             )
-        return divergences(self.information.criterion, self.reference, self.model_priors.tolist())
 
     def with_information(self, model_priors: Any = None, **changes: Any) -> "Job":
         """This job with other model priors or `[information]` settings. Nothing is loaded or tried again."""

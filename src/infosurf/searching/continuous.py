@@ -92,7 +92,7 @@ def _candidates(
         if len(more):
             points = np.vstack([points, more])
             mean, deviation = np.hstack([(mean, deviation), surrogate.predict(space.shares(more))])
-    kept = np.sort(np.unique(points, axis=0, return_index=True)[1])
+    kept = proposals.firsts(points)
     return points[kept], mean[kept], deviation[kept]
 
 

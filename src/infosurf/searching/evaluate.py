@@ -43,16 +43,14 @@ def evaluate(
             return None
         job, folder = load_job(job), ResultsFolder(out, "evaluate")
         with located(job.source):
-            _ = job.divergences
+            job.check_criterion()
             if not job.named:
                 raise InputError(
                     "it names no designs. Add [named], with lines such as `ours = { A = 6, pi = 0.5 }`."
                 )
         folder.check(study := _identity(job, folder), OUTPUTS)
-        ledger, sets = (
-            Ledger(job, folder, pool),
-            [[own | job.fixed for own in designs] for designs in job.named.values()],
-        )
+        ledger = Ledger(job, folder, pool)
+        sets = [[own | job.fixed for own in designs] for designs in job.named.values()]
         folder.claim(study, OUTPUTS)
         with located(job.source):
             table = pd.DataFrame(measure(job, sets, ledger)).assign(designs=[*map(len, sets)])

@@ -210,9 +210,11 @@ class Exchange:
     @cached_property
     def _seconds(self) -> float:
         """What one design of a set takes."""
+        if self._judge.lists:
+            return 1e-4
         started = time.thread_time()
         self._judge(([], 0, [self._job.design_of(self._pool[-1])], [0]))
-        return 1e-4 if self._judge.lists else time.thread_time() - started
+        return time.thread_time() - started
 
     def _fitting(self, candidates: Iterable[Point], others: Chosen) -> list[Point]:
         """Those that may join the others, who may also be repeated."""

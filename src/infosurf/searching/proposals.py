@@ -4,7 +4,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from infosurf.study.axes import Floats
+from infosurf.study.axes import Floats, Ints
 from infosurf.study.space import Space
 
 _AT_AN_END = 0.15
@@ -37,8 +37,12 @@ def around(
 
 
 def distinct(points: Floats) -> Floats:
-    """In their order."""
-    return points[np.sort(np.unique(points, axis=0, return_index=True)[1])]
+    return points[firsts(points)]
+
+
+def firsts(points: Floats) -> Ints:
+    """The places at which points first occur, in their order."""
+    return np.sort(np.unique(points, axis=0, return_index=True)[1])
 
 
 def are_among(points: Floats, others: Floats) -> np.ndarray:

@@ -58,7 +58,8 @@ def search_set(job: Job, folder: ResultsFolder, pool: Pool) -> SetResult:
     """`job` has the candidates as its designs. Its folder may go on with another `count` or budget."""
     assert job.treatments
     with located(job.source):
-        _ = job.divergences, job.treatments.size(job.money)
+        job.check_criterion()
+        job.treatments.size(job.money)
         for key in job.search.model_fields_set & {"stop", "tolerance"}:
             raise InputError(f"[search]: {key}: it is for a single design. Remove it, or [treatments].")
         known_by = identity(job, folder) | {"same_players": job.same_players, "seed": job.information.seed}

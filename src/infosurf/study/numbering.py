@@ -105,10 +105,8 @@ def places_of(numbers: Ints) -> list[Ints]:
     [[1], [], [0, 2]]
     """
     counts = np.bincount(numbers)
-    order = numbers.astype(np.min_scalar_type(len(counts))).argsort(
-        kind="stable"
-    )  # Short ones sort by radix.
-    return np.split(order, counts.cumsum()[:-1])
+    short = numbers.astype(np.min_scalar_type(len(counts)))  # Those sort by radix.
+    return np.split(short.argsort(kind="stable"), counts.cumsum()[:-1])
 
 
 def places_by(numbers: Ints) -> dict[int, Ints]:

@@ -46,9 +46,8 @@ def complete(rules: Rules, records: Sequence[Sequence[Hashable]], most: int) -> 
     choices, record = np.zeros((rules.turns.moves, len(records)), np.int64), np.arange(len(records))
     refused = {}
     for turn in rules.turns.all:
-        choices[turn.moves] = (
-            rules.ask(turn, choices) if len(record) else 0
-        )  # Questions, until they are answered.
+        # These are questions, until they are answered.
+        choices[turn.moves] = rules.ask(turn, choices) if len(record) else 0
         for move in range(turn.moves.start, turn.moves.stop):
             questions = choices[move]
             start, count = _agreeing(rules, questions, [own[move] for own in records], record)

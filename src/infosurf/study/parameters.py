@@ -162,9 +162,7 @@ def _beta_log_odds(a: float, b: float) -> tuple[Floats, Floats]:
     from scipy import special
 
     scores = np.linspace(-9, 9, 16_385)
-    below, above = (
-        special.betaincinv(a, b, special.ndtr(scores)),
-        special.betaincinv(b, a, special.ndtr(-scores)),
-    )
+    below = special.betaincinv(a, b, special.ndtr(scores))
+    above = special.betaincinv(b, a, special.ndtr(-scores))
     below, above = np.where(below < 0.5, below, 1 - above), np.where(below < 0.5, 1 - below, above)
     return scores, np.log(below.clip(1e-300)) - np.log(above.clip(1e-300))

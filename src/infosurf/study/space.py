@@ -106,7 +106,8 @@ class Space(Grid):
 
     def shown(self, design: Mapping[str, float]) -> dict[str, Any]:
         """With names in place of their numbers."""
-        return {name: self.quantities.get(name, Quantity()).shown(value) for name, value in design.items()}
+        known = self.quantities
+        return {name: known[name].shown(value) if name in known else value for name, value in design.items()}
 
     def columns(self, points: Floats) -> dict[str, list[Any]]:
         """Each axis's values at some points, as they are `shown`."""

@@ -101,13 +101,13 @@ def finish_paths(
                 sums[columns[at]] += weight * ways[at]
         if len(sums) < 8 * terms:  # A sweep keeps the classes in order, so their tables are read in order.
             for column in range(np.uint64(len(sums))):
-                found[np.uint64(size)] = (
-                    column  # Written always and kept if it occurs: nothing to mispredict.
-                )
+                # It is always written, and kept if it occurs. So there is nothing to mispredict.
+                found[np.uint64(size)] = column
                 size += sums[column] != 0
         else:
             for node in range(starts[path], starts[path + 1]):
-                for column in columns[begins[seating[node]] : begins[seating[node] + 1]]:
+                for at in range(np.uint64(begins[seating[node]]), np.uint64(begins[seating[node] + 1])):
+                    column = columns[at]
                     found[size] = column
                     size += sums[column] > 0
                     sums[column] = -abs(sums[column])

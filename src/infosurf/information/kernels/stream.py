@@ -50,11 +50,9 @@ class Formula(NamedTuple):
 @cache
 def stream_for(formula: Formula, lanes: int) -> Callable[..., Floats]:
     """A function of (tables, entries, multiplicity, shares), giving bits of shape (terms, lanes)."""
-    text, terms, together = (
-        json.dumps([formula, lanes]),
-        len(formula.terms),
-        formula.vectors * v.LANES // lanes,
-    )
+    text = json.dumps([formula, lanes])
+    terms = len(formula.terms)
+    together = formula.vectors * v.LANES // lanes
 
     def stream(tables: Any, entries: Any, multiplicity: Floats, shares: Floats) -> Floats:
         sums = np.empty((terms, together, lanes))

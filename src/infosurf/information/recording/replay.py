@@ -67,10 +67,8 @@ class Replay:
         """The first session must give the same compiled as by plain calls."""
         assert self._events is not None
         spread = np.random.default_rng(0).permutation(self._table.size)[:_CHECKED_POINTS]
-        owners, parameters = (
-            np.arange(self._owners_each),
-            np.array([*self._table.points.values()])[None, :, spread],
-        )
+        owners = np.arange(self._owners_each)
+        parameters = np.array([*self._table.points.values()])[None, :, spread]
         plain, compiled = self._plain(owners, parameters), replay(self._events, owners, parameters)
         if not agree(compiled, plain):
             raise Unrecordable("its recorded arithmetic gives other numbers than NumPy")

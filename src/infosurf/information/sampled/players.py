@@ -82,10 +82,8 @@ class _Called(_Remembering):
         from infosurf.information.cases import Cases
 
         super().__init__(table, count)
-        self._values, self._alike = (
-            {name: values[name] for name in table.points},
-            Cases.of(table, has_all_points),
-        )
+        self._values = {name: values[name] for name in table.points}
+        self._alike = Cases.of(table, has_all_points)
 
     def pick(self, round_: int, players: Ints, questions: Ints, luck: Floats) -> Ints:
         cases, case_of = self._cases(players, questions)

@@ -28,6 +28,7 @@ _HELD, _AT_ONCE, _DATASETS = 20_000_000, 200_000, 1_000_000
 _MOST_WORK = 3e10
 """In multiplications, where a logarithm counts as a hundred."""
 _PARTICLES, _KEPT_PRODUCTS = 256, 512
+_SAME_PLAYERS = "the same players, who differ, take part in several designs"
 
 
 class Points:
@@ -148,13 +149,11 @@ class _ModelPoints:
         if population.clouds and not (roughly and is_one_point and (is_tied or not has_own)):
             raise TooLarge.because(f"the prior of model {population.name} is continuous")
         if is_tied and not is_one_point:
-            raise Entangled.because("the same players, who differ, take part in several designs")
+            raise Entangled.because(_SAME_PLAYERS)
         if self._on_grid:
             grid = population.prior.grid
-            self.weights, self._values = (
-                population.prior.weights.ravel(),
-                [dict(zip(grid.axes, grid.points().T, strict=True))],
-            )
+            self.weights = population.prior.weights.ravel()
+            self._values = [dict(zip(grid.axes, grid.points().T, strict=True))]
         elif population.clouds:
             drawn = {
                 name: own[:, 0]
@@ -182,7 +181,7 @@ class _ModelPoints:
                 [logs.reshape(len(logs), -1) for _, logs in session_logs(population, sessions, 0)]
             )
         if population.players_differ and sessions.people > 1:
-            raise Entangled.because("the same players, who differ, take part in several designs")
+            raise Entangled.because(_SAME_PLAYERS)
         tables = population.tables
         if self._drawn:
             tables = [
