@@ -54,7 +54,7 @@ def test_lumping_equals_enumeration_on_random_games(job, direct_cost):
         mock.patch.object(likelihoods, "SLAB_TERMS", 200),
         mock.patch.object(likelihoods, "INTEGRAL_BYTES", 20_000),
         mock.patch.object(counting, "FRONTIER_WORDS", 600 if direct_cost else 10**6),
-        mock.patch.multiple(counting, _FEW_ENDINGS=0, _WORTH_LUMPING=0.8 if direct_cost < 1 else 0),
+        mock.patch.multiple(counting, _FEW_ENDINGS=0, _LUMPING_COST=-1 if direct_cost < 1 else 1e9),
     ):
         assert_equals_enumeration(job)
 

@@ -1,7 +1,7 @@
 """Cutting parts finer: few enough that little work is repeated, many enough that no worker waits."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ MAX_BLOCKS = 2_000_000
 _PLENTY_OF_BLOCKS = 200_000
 _SHORTEST, _LONGEST = 0.3, 30.0
 _SHORTEST_SAMPLING = 1.0
+_WORTH_PIECES = 5.0
+"""Exact work of fewer seconds in all is parted only by design, since pieces repeat each other's integrals."""
 _BLOCKS_A_WORKER = 6
 _SURPRISE = 2.0
 """Blocks take up to this many times their forecast."""
@@ -59,13 +61,16 @@ class Cutter:
                 f"it would take {total / usual:,.0f} blocks, and the limit is {MAX_BLOCKS:,}. "
                 "Give the workers more walltime, or use fewer designs."
             )
-        ending = min(total / count, _SURPRISE * usual)
-        parts = self._within(parts, np.full(len(parts), usual), ending)
+        ending, cutter = min(total / count, _SURPRISE * usual), self
+        is_short = total * self.pace < min(_WORTH_PIECES, self.workers.longest / _SURPRISE**2)
+        if is_short and self.job.information.method == "exact":
+            cutter = replace(self, cuts_pieces=False)
+        parts = cutter._within(parts, np.full(len(parts), usual), ending)
         if count == 1:
             return parts
         seconds = self.copies * seconds_of(parts)
         after = (seconds.sum() - seconds.cumsum()) / count
-        return self._within(parts, np.clip(after / _SURPRISE, _SHORTEST / self.pace / 2, usual), ending)
+        return cutter._within(parts, np.clip(after / _SURPRISE, _SHORTEST / self.pace / 2, usual), ending)
 
     def smaller(self, part: Parts) -> Parts | None:
         """A part that was too big for a worker, in up to four; None if that could not help."""

@@ -15,14 +15,15 @@ from infosurf.information.exact.refusal import TooLarge
 from infosurf.information.kernels.vectors import LANES
 from infosurf.study.population import Population
 
-_RICH_ROWS = 16
+_RICH_ROWS, _RICH_SHARING = 16, 8
+"""With more rows than that, a few paths do not show a model's integrals. About so many classes share one."""
 _LONE_SHORTFALL = 8
 _NODES, _WORDS = 1000, 1e7
 
 # Seconds for one of each, on one core. A plan scales them by the time that a sample of its work takes.
 _CLASS = 1e-9 / LANES
 _LOGARITHM = 2e-9 / LANES
-_RICH_CLASS = 200e-9
+_RICH_CLASS = 30e-9
 _TERM = 1.8e-9
 _KEY = 20e-9
 _MULTIPLY_ADD = 0.06e-9
@@ -58,7 +59,7 @@ def estimate(populations: Sequence[Population], logarithms: int = 1, most_second
     """For a criterion with so many logarithms a class. It gives up early if clearly past `most_seconds`."""
     prepared = Prepared.of(populations, {})
     longest = prepared.courses[0]
-    counter, layout = Counter(longest.layout), longest.layout
+    counter, layout = Counter(longest.layout, in_order=True), longest.layout
     # One node a round finds only some of the classes, but spares a hopeless design the fuller probe.
     if layout.outcomes**layout.groups > 2000:
         cost = _probe(populations, longest, counter, True, most_seconds)
@@ -105,8 +106,7 @@ def _probe(
         own = Classes.of(chunk, family)[0]
         for region in model.split:
             if max(len(set(rows)) for rows in region.form) > _RICH_ROWS:
-                # Nearly every class is the model's own, and ever fewer of them fill a matrix product.
-                size = classes * (1 if classes < 1e8 else DIRECT_COST / 2)
+                size = classes / _RICH_SHARING
             else:
                 size = min(math.prod(map(len, own.merged(region.form)[0].lists)), DIRECT_COST * classes)
             work += size * region.points.count
@@ -115,13 +115,11 @@ def _probe(
         for own, model in zip(populations, course.models, strict=False)
     )
     states = sum(len(lead) for seats in course.layout.leads for lead in seats)
-    integrals = max(
-        work * _MULTIPLY_ADD, classes * _RICH_CLASS if course.layout.sizes.max() > _RICH_ROWS else 0
-    )
+    integrals, is_rich = work * _MULTIPLY_ADD, course.layout.sizes.max() > _RICH_ROWS
     return Cost(
         classes=classes,
         paths=paths,
-        counting=keys * _KEY + paths * sizes.mean() * _TERM,
+        counting=keys * _KEY + paths * sizes.mean() * _TERM + (classes * _RICH_CLASS if is_rich else 0),
         setup=_DESIGN + points * _ROW_POINT + states * _MEMORY + min(integrals / 8, 0.04),
         integrals=integrals,
         streaming=classes * (_CLASS + _LOGARITHM),

@@ -23,7 +23,9 @@ from infosurf.study.numbering import factorize
 
 FRONTIER_WORDS = 8_000_000
 _MAX_FIRST_SEATINGS = 200_000
-_FEW_ENDINGS, _PATHS_TRIED, _WORTH_LUMPING = 100_000, 8, 0.8
+_FEW_ENDINGS, _PATHS_TRIED = 100_000, 8
+_LUMPING_COST = 20
+"""To give an ending its column takes as long as to sum so many classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +100,14 @@ class Chunk:
         sizes = np.diff(self.begins)[self.frontier.seating[starts[0] : starts[-1]]]
         return np.add.reduceat(sizes, starts[:-1] - starts[0])
 
-    def share_of_distinct(self) -> float:
-        """Of the endings of a path's seatings, judged by a few paths. For rich memories it is nearly 1."""
+    def repeats(self) -> float:
+        """About how many fewer classes there would be with `columns`. Rich memories have few such."""
         frontier, found, listed = self.frontier, 0, 0
         for path in np.unique(np.linspace(0, len(frontier) - 1, _PATHS_TRIED).astype(int)):
             lines = frontier.seating[frontier.starts[path] : frontier.starts[path + 1]]
             own = np.hstack([self.last_of[:, self.begins[line] : self.begins[line + 1]] for line in lines])
             found, listed = found + len(distinct(own.T)[0]), listed + own.shape[1]
-        return found / listed
+        return (1 - found / listed) * float(self.sizes().sum())
 
 
 class Counter:
@@ -195,7 +197,7 @@ class Counter:
         """The last round for the first paths, as many as have endings that fit in memory."""
         whole, served, (begins, keys, ways) = self._endings(frontier)
         chunk = Chunk(whole, begins, ways, *self.rounds[-1].classes(keys)).between(0, served)
-        if self._in_order or len(ways) < _FEW_ENDINGS or chunk.share_of_distinct() < _WORTH_LUMPING:
+        if self._in_order or len(ways) < _FEW_ENDINGS or chunk.repeats() > _LUMPING_COST * len(ways):
             last, joint, columns = _jointly(chunk.last, chunk.last_of)
             return replace(
                 chunk, last=last, last_of=joint.T.astype(np.uint32, "C"), columns=columns.astype(np.uint32)
