@@ -28,7 +28,7 @@ class Classes:
 
     def merged(self, form: Form) -> tuple["Classes", Ints, Ints]:
         """Each class and path once, with rows renamed by `form`; and what paths and last classes became."""
-        found = [distinct(np.sort(np.array(rows)[own])) for rows, own in zip(form, self.lists, strict=True)]
+        found = [*map(_renamed, self.lists, map(np.array, form))]
         paths = np.empty_like(self.paths)
         for t, (_, number) in enumerate(found[:-1]):
             paths[:, t] = number[self.paths[:, t]]
@@ -45,3 +45,10 @@ class Classes:
         lists = [own + start for own, start in zip(self.lists, sizes.cumsum() - sizes, strict=True)]
         starts = np.cumsum([0, *map(len, lists[:-1])])
         return np.vstack(lists)[: starts[-1]], self.paths + starts[:-1], lists[-1]
+
+
+def _renamed(lists: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """`distinct` for lists with other names for their rows."""
+    if (rows == np.arange(len(rows))).all():
+        return lists, np.arange(len(lists))
+    return distinct(np.sort(rows[lists]))

@@ -100,14 +100,17 @@ class Chunk:
         sizes = np.diff(self.begins)[self.frontier.seating[starts[0] : starts[-1]]]
         return np.add.reduceat(sizes, starts[:-1] - starts[0])
 
-    def repeats(self) -> float:
-        """About how many fewer classes there would be with `columns`. Rich memories have few such."""
+    def gains_by_columns(self) -> bool:
+        """Whether enough endings recur within a path, judged by a few. With rich memories they seldom do."""
+        classes, cost = float(self.sizes().sum()), _LUMPING_COST * len(self.ways)
+        if len(self.ways) < _FEW_ENDINGS or classes < cost:
+            return len(self.ways) < _FEW_ENDINGS
         frontier, found, listed = self.frontier, 0, 0
         for path in np.unique(np.linspace(0, len(frontier) - 1, _PATHS_TRIED).astype(int)):
             lines = frontier.seating[frontier.starts[path] : frontier.starts[path + 1]]
             own = np.hstack([self.last_of[:, self.begins[line] : self.begins[line + 1]] for line in lines])
             found, listed = found + len(distinct(own.T)[0]), listed + own.shape[1]
-        return (1 - found / listed) * float(self.sizes().sum())
+        return (1 - found / listed) * classes > cost
 
 
 class Counter:
@@ -197,7 +200,7 @@ class Counter:
         """The last round for the first paths, as many as have endings that fit in memory."""
         whole, served, (begins, keys, ways) = self._endings(frontier)
         chunk = Chunk(whole, begins, ways, *self.rounds[-1].classes(keys)).between(0, served)
-        if self._in_order or len(ways) < _FEW_ENDINGS or chunk.repeats() > _LUMPING_COST * len(ways):
+        if self._in_order or chunk.gains_by_columns():
             last, joint, columns = _jointly(chunk.last, chunk.last_of)
             return replace(
                 chunk, last=last, last_of=joint.T.astype(np.uint32, "C"), columns=columns.astype(np.uint32)
