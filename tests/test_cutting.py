@@ -131,7 +131,7 @@ def test_a_store_of_format_1_is_cut_again(tmp_path, monkeypatch, out):
     before, blocks = infosurf.load_surface(out), folder / out / "store" / "blocks"
     (blocks / "0000001.h5").unlink()
     with (
-        mock.patch.object(completion, "measured_pace", return_value=300),
+        mock.patch.object(completion, "measured_pace", return_value=3000),
         mock.patch.object(completion, "workers_of", return_value=Workers(4)),
     ):
         after = infosurf.grid(f"{out}.toml", out)

@@ -38,7 +38,7 @@ BAD = [
     ({"pairs": 2.5}, "whole numbers"),
     (EXACT | {"pairs": 12}, "monte_carlo"),
     (EXACT | {"rounds": 40}, "monte_carlo"),
-    (EXACT | {"pairs": 5, "models": [*THREE, "reinforcement"], "parameters": {}}, "monte_carlo"),
+    (EXACT | {"pairs": 6, "models": [*THREE, "reinforcement"], "parameters": {}}, "monte_carlo"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 40_000}, "pi": HUGE}}, "1,600,000,000 designs"),
     ({"design": {"A": {"from": 2, "to": 6, "points": 10**9}, "pi": 0.5}}, "past the limit"),
     ({"blocks": {"epsilon": 9}}, "1 to 4"),
