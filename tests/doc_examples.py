@@ -4,45 +4,47 @@ A block marked `file=NAME` is saved under that name. Other `sh` and `python` blo
 `elsewhere` (they need a cluster, another program, or minutes). Other `toml` blocks are loaded as jobs.
 """
 
+import contextlib
 import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 BLOCK = re.compile(r"^```(\w+) *(\S*)\n(.*?)^```", re.S | re.M)
 
 
-def run_page(page):
-    """Returns the number of blocks that were used."""
+def in_bash(line):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    subprocess.run(["bash", "-ec", line], env=os.environ | {"PATH": path}, check=True)
+
+
+def run_page(page, shell=in_bash):
+    """Returns the number of blocks that were used. `shell` runs one line."""
     blocks = [
         block
         for block in BLOCK.findall(Path(page).read_text())
         if block[1] != "elsewhere" and block[0] != "text"
     ]
-    environment = os.environ | {
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    }
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(*command):
-            subprocess.run(command, cwd=folder, env=environment, check=True)
-
-        run("infosurf", "init", ".")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        shell("infosurf init .")
         script = []
         for language, mark, code in blocks:
             if mark:
-                (Path(folder) / mark.removeprefix("file=")).write_text(code)
+                Path(mark.removeprefix("file=")).write_text(code)
             elif language == "sh":
-                run("bash", "-ec", code)
+                for line in code.splitlines():
+                    shell(line)
             else:
                 script.append(
                     code
                     if language == "python"
                     else f"import infosurf, tomllib; infosurf.Job(**tomllib.loads({code!r}))"
                 )
-        run(sys.executable, "-c", "\n".join(script))
+        with mock.patch.object(sys, "path", [folder, *sys.path]):
+            exec("\n".join(script), {"__name__": "__main__"})
     return len(blocks)
 
 

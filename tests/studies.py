@@ -1,19 +1,23 @@
 """Jobs, games and models that many tests share."""
 
 import collections
+import contextlib
 import csv
+import io
 import subprocess
 import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import punishing
+import pytest
 import tomli_w
 from hypothesis import strategies as st
 
 import infosurf
-from infosurf import Game, Job, Model, Role, logit, tremble
+from infosurf import Game, Job, Model, Role, cli, logit, tremble
 from infosurf.blocks.reduction import Values
 from infosurf.data.sessions import Data
 from infosurf.information.exact import sums
@@ -72,7 +76,22 @@ def learnt_job_file(folder):
     return Path(folder) / "fit" / "next.toml"
 
 
-def run(*arguments, **options):
+def run(*arguments):
+    """The command, in this process, which spares it the imports."""
+    out, error = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["infosurf", *map(str, arguments)]),
+        mock.patch.object(cli, "signal"),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(error),
+        pytest.raises(SystemExit) as left,
+    ):
+        cli.main()
+    return subprocess.CompletedProcess(arguments, left.value.code or 0, out.getvalue(), error.getvalue())
+
+
+def spawn(*arguments, **options):
+    """The command, in a process of its own."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )

@@ -4,12 +4,13 @@ import ast
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 
 import pytest
-from doc_examples import run_page
-from studies import COARSE, ROOT, job_file, run
+from doc_examples import in_bash, run_page
+from studies import COARSE, ROOT, job_file, run, spawn
 
 import infosurf
 
@@ -35,9 +36,17 @@ PAGES = [
 SOURCE = ROOT / "src" / "infosurf"
 
 
+def in_this_process(line):
+    if line.startswith("infosurf "):
+        done = run(*shlex.split(line, comments=True)[1:])
+        assert done.returncode == 0, done.stderr
+    else:
+        in_bash(line)
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_examples_run(page):
-    assert run_page(ROOT / page) > 0
+    assert run_page(ROOT / page, in_bash if page == "README.md" else in_this_process) > 0
 
 
 def test_links_lead_somewhere():
@@ -65,8 +74,8 @@ def test_the_fifth_model_example(tmp_path):
 
 def test_a_second_run_compiles_nothing(tmp_path):
     path, watching = job_file(tmp_path), os.environ | {"NUMBA_DEBUG_CACHE": "1"}
-    assert run("grid", path, "--out", tmp_path / "first").returncode == 0
-    second = run("grid", path, "--out", tmp_path / "second", env=watching).stdout
+    assert spawn("grid", path, "--out", tmp_path / "first").returncode == 0
+    second = spawn("grid", path, "--out", tmp_path / "second", env=watching).stdout
     assert "data loaded" in second and "data saved" not in second
 
 

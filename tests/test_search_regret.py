@@ -62,7 +62,7 @@ def test_rough_surfaces_end_within_the_tolerance(keys):
 
 @pytest.mark.parametrize("seed", [1, 3])
 def test_the_small_job_finds_its_lone_peak(tmp_path, seed):
-    result = infosurf.search(SMALL, tmp_path, seed=seed, workers=1)
+    result = infosurf.search(SMALL, tmp_path, seed=seed)
     assert result.design == pytest.approx({"A": 3.5, "pi": 0.6})
     assert result.stopped == "confident"
 

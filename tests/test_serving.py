@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tomli_w
-from studies import COMMAND, run
+from studies import COMMAND, spawn
 
 import infosurf
 from infosurf.adaptive.job import AdaptiveJob
@@ -89,7 +89,7 @@ def test_it_gives_the_librarys_designs_and_tables(server):
         experiment.observe(experiment.next_design(), response := int(rng.random() < 0.5))
         assert server.respond(name, trial, response) == 200
     assert server.design(name) == {"finished": "trials"} and server.respond(name, 13, 1) == 409
-    assert run("export", server.out).returncode == 0
+    assert spawn("export", server.out).returncode == 0
     trials, estimates = (
         pd.read_csv(server.out / f"{own}.csv").set_index("participant") for own in ("trials", "estimates")
     )
@@ -168,8 +168,8 @@ def test_only_listed_origins_are_allowed(server):
 
 def test_a_second_server_or_another_job_is_refused(server, tmp_path):
     job = server.out.parent / "job.toml"
-    assert "another server is using it" in run("serve", job, "--out", server.out, "--port", 0).stderr
-    assert "cannot listen" in run("serve", job, "--out", tmp_path / "out", "--port", server.port).stderr
+    assert "another server is using it" in spawn("serve", job, "--out", server.out, "--port", 0).stderr
+    assert "cannot listen" in spawn("serve", job, "--out", tmp_path / "out", "--port", server.port).stderr
     assert not (tmp_path / "out").exists()
     others = [{"parameters": JOB["parameters"] | {"lapse_rate": 0.03}}, {"cost": 2}, {"strategy": "random"}]
     for keys in others:

@@ -9,7 +9,7 @@ import time
 
 import psutil
 import pytest
-from studies import ROOT, run, small_job, streamed
+from studies import ROOT, small_job, spawn, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
@@ -104,12 +104,12 @@ def test_a_full_disk_once_freed(tmp_path):
         (tmp_path / "fill.sh").write_text('touch full; cat /dev/zero > "the results/hog"')
         fill = "os.system('[ -e full ] || [ $(wc -l < computed.log) != 4 ] || sh fill.sh')"
         watched = Watched(tmp_path, fill)
-        done = run(*watched.arguments, cwd=tmp_path)
+        done = spawn(*watched.arguments, cwd=tmp_path)
         assert done.returncode == 1 and "the disk is full" in done.stderr, done.stderr
         kept = watched.finished()
         assert len(kept) == 3
         (disk / "hog").unlink()
-        assert run(*watched.arguments, cwd=tmp_path).returncode == 0
+        assert spawn(*watched.arguments, cwd=tmp_path).returncode == 0
         watched.assert_right(kept, interrupted=1)
     finally:
         subprocess.run(["umount", disk], check=True)

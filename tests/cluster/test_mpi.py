@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from studies import RANGED, job_file, learnt_job_file, run, small_job, staged_job_file, streamed
+from studies import RANGED, job_file, learnt_job_file, small_job, spawn, staged_job_file, streamed
 from watching import Watched
 
 import infosurf
@@ -73,9 +73,9 @@ def test_a_bad_job_ends_all_ranks_with_one_message(tmp_path):
 
 def test_no_launcher_and_no_library(tmp_path):
     arguments = [*Watched(tmp_path).arguments, "--backend", "mpi"]
-    alone = run(*arguments)
+    alone = spawn(*arguments)
     assert alone.returncode == 2 and "mpiexec -n 3" in alone.stderr
-    missing = run(*arguments, env=os.environ | {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")})
+    missing = spawn(*arguments, env=os.environ | {"MPI4PY_LIBMPI": str(tmp_path / "libmpi.so")})
     assert missing.returncode == 2 and "pip install mpich" in missing.stderr
     assert not (tmp_path / "the results").exists()
 

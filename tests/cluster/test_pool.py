@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
-from studies import run
+from studies import spawn
 
 from infosurf.errors import InputError, ModelError, RunError
 from infosurf.execution.backend import Backend, KilledWorker
@@ -137,7 +137,7 @@ def test_cached_functions_reach_the_workers(tmp_path):
         'game = "study.py:game"\nmodels = ["study.py:one", "study.py:coin"]\n'
         "pairs = 1\nrounds = 2\ndesign = { x = [1, 2] }"
     )
-    done = run("grid", tmp_path / "job.toml", "--out", tmp_path / "out", "--workers", 1)
+    done = spawn("grid", tmp_path / "job.toml", "--out", tmp_path / "out", "--workers", 1)
     assert done.returncode == 0 and "x = 2" in done.stdout, done.stderr
 
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from studies import ROOT, run
+from studies import ROOT, spawn
 
 both = pytest.mark.parametrize("script", ["grid.sh", "grid_mpi.sh"])
 BLOCK = "mkdir -p 'the out/store/blocks'; touch \"the out/store/blocks/0$$.h5\""
@@ -77,7 +77,7 @@ def test_ranks_start_again_for_as_long_as_blocks_get_finished(start, tmp_path):
 
 
 def test_infosurf_leaves_its_verdict(tmp_path):
-    done = run("status", tmp_path, env=os.environ | {"INFOSURF_VERDICT": str(tmp_path / "verdict")})
+    done = spawn("status", tmp_path, env=os.environ | {"INFOSURF_VERDICT": str(tmp_path / "verdict")})
     assert done.returncode == 2 and lines(tmp_path / "verdict") == ["InputError"]
 
 

@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from studies import RANGED, job_file, learnt_job_file, run, small_job, staged_job_file, streamed
+from studies import RANGED, job_file, learnt_job_file, small_job, spawn, staged_job_file, streamed
 from watching import Watched, listening, wait_until
 
 import infosurf
@@ -62,7 +62,7 @@ def test_sbatch_on_two_nodes_with_a_cancelled_worker(slurm):
 def test_cuts_along_parameters_from_a_login_node_with_two_workers_a_job(slurm):
     set_site(slurm, cores=2)
     path = job_file(slurm, blocks={"epsilon": 2, "alpha": 2, "delta": 3})
-    done = run("grid", path, "--out", "100% done", "--backend", "slurm")
+    done = spawn("grid", path, "--out", "100% done", "--backend", "slurm")
     assert done.returncode == 0, done.stderr
     assert infosurf.load_surface("100% done")["information"].values.ravel() == pytest.approx(
         streamed(small_job()), abs=1e-12
