@@ -7,7 +7,7 @@ import plain
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studies import FIVE, dilemma, prepared, random_jobs, reference, small_job, streamed, trust
+from studies import FIVE, THREE, dilemma, prepared, random_jobs, reference, small_job, streamed, trust
 
 from infosurf import Job, Model
 from infosurf.games.stop_go import bayes_nash
@@ -85,6 +85,23 @@ def test_designs_with_the_same_rivals_share_their_logarithms(criterion):
     )
     alone = [sums.totals([design], job.divergences)[0][0] for design in designs]
     assert sums.totals(designs, job.divergences)[0] == pytest.approx(np.array(alone), abs=1e-12)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 9])
+def test_tables_of_any_width_give_each_design_its_own_value(count):
+    job = small_job(design={"A": 5, "pi": np.linspace(0.22, 0.75, count)})
+    designs = prepared(job)
+    alone = [sums.totals([design], job.divergences).sums[0] for design in designs]
+    assert sums.totals(designs, job.divergences).sums == pytest.approx(np.array(alone), abs=1e-12)
+
+
+def test_rich_memories_need_no_columns():
+    """The value is that of version 0.1, which listed each class once."""
+    job = Job(pairs=3, rounds=3, models=[*THREE, "reinforcement"], design={"A": 7.3, "pi": 0.52})
+    with mock.patch.object(likelihoods, "finish_paths", None):
+        found = sums.totals(prepared(job), job.divergences)
+    assert found.datasets.item() == 8**9
+    assert found.sums.item() == pytest.approx(1.8955885027634194, abs=1e-12)
 
 
 def test_prisoners_dilemma():

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import numba
@@ -6,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from studies import small_job, streamed
+from studies import ROOT, small_job, streamed
 
 import infosurf
 from infosurf.information.kernels.expansion import take_log
@@ -20,6 +22,13 @@ def test_vector_logarithm():
     table[0] = x.reshape(-1, LANES)
     take_log(table, np.array([0]), np.ones(1), 1)
     assert table[1].ravel() == pytest.approx(np.log2(x), abs=3e-14, rel=3e-16)
+
+
+def test_vector_logarithm_on_a_plain_processor():
+    """Without AVX-512 it takes another series."""
+    code = "import test_kernels; assert test_kernels.LANES == 4; test_kernels.test_vector_logarithm()"
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT / "tests", env=plain, check=True)
 
 
 @given(arrays(np.int64, st.tuples(st.integers(1, 60), st.integers(1, 3)), elements=st.integers(0, 3)))

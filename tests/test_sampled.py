@@ -1,15 +1,17 @@
 """Monte Carlo and the paper's histogram."""
 
+import gc
 import itertools
 import math
 import tracemalloc
+import weakref
 from unittest import mock
 
 import numpy as np
 import plain
 import pytest
 from hypothesis import given, settings
-from studies import FIVE, random_jobs, reference, small_job, streamed, trust
+from studies import FIVE, ROOT, random_jobs, reference, small_job, streamed, trust
 
 import infosurf
 from infosurf import Job, Model
@@ -149,3 +151,18 @@ def test_the_histogram_is_near_the_truth_for_one_pair_and_flat_for_five():
 def test_infinite_information():
     job = small_job(parameters={"epsilon": 0, "alpha": 0}, design={"A": 3.7, "pi": 0.3})
     assert estimate(job, 500).information == math.inf
+
+
+@pytest.mark.parametrize("starter", ["small", "ewa", "matrix"])
+def test_a_design_leaves_its_tables_to_no_garbage_collector(starter):
+    job = infosurf.load_job(ROOT / "jobs" / f"{starter}.toml")
+    monte_carlo(job.compared(job.design_at(0)), job.divergences, 20, 0)  # Compiling makes cycles of its own.
+    gc.disable()
+    try:
+        compared = job.compared(job.design_at(0))
+        tables = weakref.WeakSet(table for own in compared for table in own.tables)
+        monte_carlo(compared, job.divergences, 20, 0)
+        del compared
+        assert not tables
+    finally:
+        gc.enable()

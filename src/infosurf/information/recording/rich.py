@@ -1,7 +1,6 @@
 """Sums of log probabilities for a model whose many memories are numbers, or tuples of numbers."""
 
 from collections.abc import Hashable, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +37,8 @@ class RichSums:
     def __init__(self, table: Table, sessions: int) -> None:
         self._table, self._sessions, self._turns = table, sessions, list[_Turn]()
         self._parameters = {name: Symbol("load", at) for at, name in enumerate(table.points, FIRST_FREE)}
-        self._record, self._fails = cache(self._recorded), False
+        self._records: dict[tuple[int, Any, int], tuple[Program, list[Any]]] = {}
+        self._fails = False
 
     def take(self, cases: Sequence[Case], case_of: Ints, session: Ints) -> bool:
         """Take a turn on, as in `likelihood.Chosen`, if it can be recorded."""
@@ -84,7 +84,9 @@ class RichSums:
         if numbers.dtype.kind not in "if" or numbers.ndim > 2 or len(distinct) > _MOST_CHOICES:
             raise Unrecordable("its memories are not plain numbers")
         form: Any = (type(memories[0]), numbers.shape[1]) if numbers.ndim == 2 else None
-        records = [self._record(rounds[0], form, choice) for choice in distinct.tolist()]
+        keys = [(rounds[0], form, choice) for choice in distinct.tolist()]
+        self._records |= {key: self._recorded(*key) for key in keys if key not in self._records}
+        records = [self._records[key] for key in keys]
         constants = np.zeros((len(cases), 1 + max(len(own) for _, own in records)))
         for places, (_, own) in zip(places_of(choice_of), records, strict=True):
             for at, value in enumerate(own):
