@@ -57,6 +57,7 @@ class    Datasets in which each family's rows occur equally often, round by roun
 path     A class of the rounds so far.
 seating  The states of the players about to meet. A path has several, each reached in some number of
          *ways*. A path with one of its seatings is a *node*.
+ending   A class of the last round, as one seating reaches it.
 course   How long each supergame lasts. Each course is summed by itself.
 region   Parameter points at which the same rows coincide, so that many classes share one integral.
 
