@@ -22,7 +22,8 @@ TIMED, BATCH, PIECES = 3, 8, 60_000
 
 
 def job_of(models, pairs):
-    return infosurf.Job(pairs=pairs, rounds=3, models=models, design={"A": 3.33, "pi": 0.5})
+    limits = {"design_core_hours": 5000}
+    return infosurf.Job(pairs=pairs, rounds=3, models=models, design={"A": 3.33, "pi": 0.5}, limits=limits)
 
 
 def sample(models, pairs):

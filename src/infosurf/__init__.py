@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from infosurf.errors import InfosurfError, InputError, ModelError, RunError
-from infosurf.loading import quick_imports
+from infosurf.loading import quick_imports, reuse_freed_memory
 from infosurf.version import __version__
 
 # Each public name and its home. They load on first use, so that the command starts at once.
@@ -45,6 +45,8 @@ _HOMES = {
 }
 
 __all__ = ["InfosurfError", "InputError", "ModelError", "RunError", "__version__", *_HOMES]
+
+reuse_freed_memory()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Importing large libraries quickly."""
+"""A quick start: imports that spare the garbage collector, and memory that is used again."""
 
 import gc
 import sys
@@ -31,3 +31,11 @@ def freeze_imports() -> None:
             gc.freeze()
 
     gc.callbacks.append(after_a_look)
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands freed arrays back to the system and faults them in again, which can double a job's time.
+
+    It stops that for all that are smaller than the largest block that it has seen freed, up to 32 MB.
+    """
+    bytes(31 << 20)

@@ -103,8 +103,8 @@ class Chunk:
     def gains_by_columns(self) -> bool:
         """Whether enough endings recur within a path, judged by a few. With rich memories they seldom do."""
         classes, cost = float(self.sizes().sum()), _LUMPING_COST * len(self.ways)
-        if len(self.ways) < _FEW_ENDINGS or classes < cost:
-            return len(self.ways) < _FEW_ENDINGS
+        if classes < cost:
+            return False
         frontier, found, listed = self.frontier, 0, 0
         for path in np.unique(np.linspace(0, len(frontier) - 1, _PATHS_TRIED).astype(int)):
             lines = frontier.seating[frontier.starts[path] : frontier.starts[path + 1]]
@@ -200,7 +200,7 @@ class Counter:
         """The last round for the first paths, as many as have endings that fit in memory."""
         whole, served, (begins, keys, ways) = self._endings(frontier)
         chunk = Chunk(whole, begins, ways, *self.rounds[-1].classes(keys)).between(0, served)
-        if self._in_order or chunk.gains_by_columns():
+        if self._in_order or len(ways) < _FEW_ENDINGS or chunk.gains_by_columns():
             last, joint, columns = _jointly(chunk.last, chunk.last_of)
             return replace(
                 chunk, last=last, last_of=joint.T.astype(np.uint32, "C"), columns=columns.astype(np.uint32)

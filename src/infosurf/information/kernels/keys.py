@@ -8,7 +8,6 @@ from infosurf.study.axes import Floats, Ints
 
 Numbers = NDArray[np.uint32]
 
-
 _SPARSE, _FIRST_SLOTS = 4, 1 << 15
 """A table has at least so many slots for each key: a collision costs a mispredicted branch."""
 
