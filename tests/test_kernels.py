@@ -17,7 +17,7 @@ from infosurf.information.kernels.vectors import LANES
 
 
 def test_vector_logarithm():
-    x = np.concatenate([np.geomspace(1e-290, 1, 40_000), np.linspace(0.5, 1.5, 40_000)])
+    x = np.concatenate([np.geomspace(1e-300, 1, 40_000), np.linspace(0.5, 1.5, 40_000)])
     table = np.zeros((2, len(x) // LANES, LANES))
     table[0] = x.reshape(-1, LANES)
     take_log(table, np.array([0]), np.ones(1), 1)

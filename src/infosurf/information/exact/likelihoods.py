@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infosurf.information.exact.classes import Classes
 from infosurf.information.exact.counting import Chunk, Counter
@@ -14,6 +13,7 @@ from infosurf.information.exact.integrals import Integrals
 from infosurf.information.exact.layout import Layout
 from infosurf.information.exact.prepared import Course
 from infosurf.information.kernels.counting import copy_endings, finish_paths
+from infosurf.information.kernels.keys import Numbers
 from infosurf.information.kernels.stream import TOGETHER, Place
 from infosurf.information.kernels.vectors import LANES, aligned, lanes_for
 from infosurf.information.pieces import Piece
@@ -35,7 +35,7 @@ class Slab:
 
     designs: range
     tables: tuple[Floats, ...]
-    entries: NDArray[np.uint32]
+    entries: Numbers
     multiplicity: Floats
 
     def values(self, place: Place, design: int) -> Floats:
@@ -97,7 +97,7 @@ class ClassLister:
         self.scratch = np.zeros(columns), np.empty(columns + 1, np.uint32)
         self.multiplicity, self.entries = np.empty(0), np.empty((0, families), np.uint32)
 
-    def finish(self, start: int, stop: int, bases: Ints, most: int) -> tuple[Floats, NDArray[np.uint32]]:
+    def finish(self, start: int, stop: int, bases: Ints, most: int) -> tuple[Floats, Numbers]:
         """A `Slab`'s multiplicity and entries for some paths, which have at `most` so many classes.
 
         `bases` has shape (paths, families), and holds each path's first entry.
@@ -143,7 +143,7 @@ def _ranges(sizes: Ints, most_terms: int, most_paths: int) -> Iterator[tuple[int
         start = stop
 
 
-def _wanted(paths: Ints, width: int, entries: NDArray[np.uint32]) -> tuple[Ints, Ints, Ints]:
+def _wanted(paths: Ints, width: int, entries: Numbers) -> tuple[Ints, Ints, Ints]:
     """The (paths, starts, lasts) to compute. Where few of all pairs occur, `entries` is renumbered."""
     if len(paths) * width <= len(entries):
         return paths, np.arange(len(paths) + 1) * width, np.tile(np.arange(width), len(paths))

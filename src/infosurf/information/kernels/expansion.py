@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infosurf.information.kernels import kernel
-from infosurf.information.kernels.logarithm import LEAST, log2
+from infosurf.information.kernels.logarithm import log2
 from infosurf.information.kernels.vectors import LANES, fma, load, splat, store
 from infosurf.study.axes import Floats, Ints
 
@@ -75,7 +75,7 @@ def take_log(table: Floats, sources: Ints, shares: Floats, slot: int) -> None:
     """table[slot] = log2 Σ shares × table[sources]."""
     size = table.shape[1] * table.shape[2]
     for at in range(0, size, LANES):
-        mixed = splat(LEAST)
+        mixed = splat(0.0)
         for i in range(len(sources)):
             mixed = fma(splat(shares[i]), load(table, sources[i] * size + at), mixed)
         store(table, slot * size + at, log2(mixed))

@@ -19,7 +19,7 @@ from infosurf.information.kernels import HAS_AVX512
 from infosurf.information.kernels import vectors as v
 
 LEAST = 2.0**-1022
-"""Sums of probabilities begin with this in place of 0, so that 0 × log 0 needs no branch."""
+"""It stands in for 0, so that 0 × log 0 needs no branch."""
 _BITS, _TERMS, _FIRST_BORDER = (4, 3, 1 + 1 / 32) if HAS_AVX512 else (0, 6, math.sqrt(2))
 """From 1 up to the border, c is 1. There z is at its largest."""
 _DROPPED = 52 - _BITS
@@ -87,4 +87,10 @@ def _log_of_short(b: Any, c: Any, kept: Any) -> Any:
 
 @intrinsic
 def log2(_: Any, x: Any) -> Any:
-    return v.vector(v.vector), v.lowered(emit_log2)
+    """In a kernel. Anything below LEAST counts as that."""
+
+    def emit(b: Any, x: Any) -> Any:
+        least = v.VECTOR([LEAST] * v.LANES)
+        return emit_log2(b, b.select(b.fcmp_ordered(">", x, least), x, least))
+
+    return v.vector(v.vector), v.lowered(emit)

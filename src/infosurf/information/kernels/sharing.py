@@ -1,10 +1,10 @@
 """The stream's shortcut for designs at which the rivals have the very same likelihoods."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infosurf.information.kernels import kernel
-from infosurf.information.kernels.logarithm import LEAST, log2
+from infosurf.information.kernels.keys import Numbers
+from infosurf.information.kernels.logarithm import log2
 from infosurf.information.kernels.vectors import LANES, fma, load, splat, store
 from infosurf.study.axes import Floats
 
@@ -12,7 +12,7 @@ _AT_ONCE, _COPIES = 512, 4
 
 
 @kernel
-def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floats, family: int) -> Floats:
+def logs_by_entry(parts: Floats, entries: Numbers, multiplicity: Floats, family: int) -> Floats:
     """For each entry of one family: Σ multiplicity, and Σ multiplicity × log2 Σ_f parts[f, entries[:, f]]."""
     # Neighbouring classes mostly share an entry. Each adds to its own copy, and need not wait for the last.
     sums, logs = np.zeros((parts.shape[1], _COPIES, 2)), np.empty(_AT_ONCE)
@@ -25,7 +25,7 @@ def logs_by_entry(parts: Floats, entries: NDArray[np.uint32], multiplicity: Floa
             for j in range(count):
                 logs[j] += parts[f, some[j, f]]
         for at in range(0, len(some), LANES):
-            store(logs, at, log2(load(logs, at) + splat(LEAST)) * load(many, at))
+            store(logs, at, log2(load(logs, at)) * load(many, at))
         for j in range(count):
             entry, copy = some[j, np.uint64(family)], j % np.uint64(_COPIES)
             sums[entry, copy, 0] += many[j]
@@ -46,8 +46,6 @@ def sum_entries(table: Floats, sums: Floats, nature: int, model: int, mass: int)
         own = load(table, (model * entries + entry) * LANES)
         product = own * load(table, (nature * entries + entry) * LANES)
         store(table, (mass * entries + entry) * LANES, product)
-        summed = fma(
-            product, fma(splat(sums[entry, 0]), log2(own + splat(LEAST)), splat(-sums[entry, 1])), summed
-        )
+        summed = fma(product, fma(splat(sums[entry, 0]), log2(own), splat(-sums[entry, 1])), summed)
     store(out, 0, summed)
     return out

@@ -35,6 +35,7 @@ class Formula(NamedTuple):
     of the loop's `shares`; or ("relative", [place, *others]), which is log(1 + s (mixed / l - 1)) for the
     l at `place`, the others mixed, and one more share s. A term is (the places whose product is
     nature × l, the logarithm of l, the rivals' logarithm). Where its own logarithm is None, it is left out.
+    The number of `families` decides the tables' type, and so must tell compiled loops apart.
     """
 
     families: int
@@ -118,7 +119,7 @@ def _emit_loop(
             return v.emit_join(b, parts)
 
         def mix(places: tuple[Place, ...]) -> Any:
-            mixed = wide([LEAST] * width)
+            mixed = wide([LEAST] * width)  # This keeps 0 from the logarithm, at no cost.
             for place in places:
                 mixed = v.emit_fma(b, next(share), value(place, early), mixed)
             return mixed

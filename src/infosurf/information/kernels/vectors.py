@@ -36,10 +36,6 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, VECTOR)
 
 
-def emit_address(builder: Any, data: Any, offset: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [offset]), VECTOR.as_pointer())
-
-
 def emit_splat(builder: Any, scalar: Any, width: int) -> Any:
     single = builder.insert_element(ir.VectorType(DOUBLE, 1)(ir.Undefined), scalar, INDEX(0))
     return builder.shuffle_vector(single, single, ir.VectorType(INDEX, width)([0] * width))
@@ -74,7 +70,8 @@ def emit_split(builder: Any, x: Any, width: int) -> list[Any]:
 
 def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return emit_address(builder, data, context.cast(builder, arguments[1], signature.args[1], types.int64))
+    offset = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    return builder.bitcast(builder.gep(data, [offset]), VECTOR.as_pointer())
 
 
 def _is_flat(array: Any) -> bool:
